@@ -8,11 +8,13 @@ import data
 import scale
 import speed
 import sweeps
+import users
 from figures import Figure, draw
 
 MEASURES: dict[str, Callable[[], Iterator[Figure]]] = {
     "rate": speed.task_rate,
     "dispatch": speed.dispatch_rate,
+    "users": users.many_users,
     "latency": speed.latency,
     "chain": speed.chain,
     "files": data.files,

@@ -5,6 +5,8 @@
 #include "controller/tracker.hpp"
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/store/counters.hpp"
+#include "libhtcgrid/store/drains.hpp"
 #include "libhtcgrid/store/partitions.hpp"
 #include "libhtcgrid/store/sites.hpp"
 
@@ -94,6 +96,23 @@ void BatchSite::step() {
     for (const std::string& account : accounts) {
         if (Clock::now() >= polls_[account].next) poll(account);
     }
+    poll_drained_nodes(
+        std::ranges::any_of(partitions, [](const PartitionInfo& one) { return one.launchers > 0; }));
+}
+
+/// A scheduler lets a job on a drained node run on, and a partition would start tasks there for hours.
+void BatchSite::poll_drained_nodes(bool has_launchers) {
+    if (has_launchers && Clock::now() < next_drain_poll_) return;
+    next_drain_poll_ = Clock::now() + site_.poll;
+    std::map<std::string, std::string> reasons;
+    try {
+        if (has_launchers) reasons = scheduler_.drained_nodes();
+    } catch (const Error&) {
+        // Some sites keep their nodes' states from users. The listing of jobs shows any other failure.
+        return;
+    }
+    if (reasons != drained_nodes_) store::note_scheduler_drains(database_, site_.name, reasons);
+    drained_nodes_ = std::move(reasons);
 }
 
 void BatchSite::back_off(Schedule& schedule) const {
@@ -108,6 +127,7 @@ void BatchSite::poll_soon(const std::string& account) {
 void BatchSite::set_problem(const std::optional<std::string>& problem) {
     if (stop_.stop_requested()) return;
     if (problem) warn_(fmt::format("site {}: {}", site_.name, *problem));
+    if (problem) store::count_scheduler_error(connection_, site_.name);
     store::note_site_problem(connection_, site_, problem);
 }
 
@@ -172,6 +192,7 @@ void BatchSite::submit(PartitionInfo& partition) {
     }
     log::warn("site {} could not submit partition {}: {}", site_.name, number(partition.id),
               submission.failure);
+    store::count_scheduler_error(connection_, site_.name);
     if (submission.is_in_doubt)
         return store::note_uncertain_submission(connection_, partition.id, submission.failure);
     store::end_partition(database_, partition.id, submission.failure, Fault::yes);
@@ -227,6 +248,7 @@ void BatchSite::poll(const std::string& account) {
 void BatchSite::handle_listing_failure(const std::string& account, const Error& error) {
     if (stop_.stop_requested()) return;
     warn_(fmt::format("site {} cannot list the batch jobs of {}: {}", site_.name, account, error.what()));
+    store::count_scheduler_error(connection_, site_.name);
     if (!check_) check_.emplace();
     for (const PartitionInfo& partition : read_partitions()) {
         if (!partition.since_submission || scheduler_.account_of(partition) != account) continue;

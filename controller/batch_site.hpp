@@ -64,6 +64,7 @@ private:
     void cancel_if_due(const PartitionInfo& partition);
     void cancel(const PartitionInfo& partition, const BatchJob& job);
     void poll(const std::string& account);
+    void poll_drained_nodes(bool has_launchers);
     void handle_listing_failure(const std::string& account, const Error& error);
     void update_from_listing(const PartitionInfo& partition, const BatchJob* job);
     void end(const PartitionInfo& partition, const BatchJob* job, std::string log_tail);
@@ -82,6 +83,8 @@ private:
     /// It is empty once the scheduler has passed the check.
     std::optional<Schedule> check_ = Schedule{};
     Schedule next_tunnel_;
+    Clock::time_point next_drain_poll_;
+    std::optional<std::map<std::string, std::string>> drained_nodes_;  ///< As they were last stored.
     std::map<std::string, Schedule> polls_;
     std::map<PartitionId, PartitionTracking> tracking_;
     /// Until when each account is listed for a job that has vanished, and may yet turn up.

@@ -6,6 +6,7 @@
 #include "libhtcgrid/store/forecasts.hpp"
 #include "libhtcgrid/store/gangs.hpp"
 #include "libhtcgrid/store/partitions.hpp"
+#include "libhtcgrid/store/share_use.hpp"
 #include "libhtcgrid/store/sites.hpp"
 
 namespace htcgrid::controller {
@@ -42,16 +43,16 @@ Controller::Controller(Options options, db::HintBus& hints)
     : options_{std::move(options)},
       hints_{hints},
       database_{options_.batch.conninfo, [&hints](const db::Hint& hint) { hints.publish(hint); },
-                std::max<Duration>(options_.settings.lease / 2, 5s)},
-      election_{connection_, "controller", options_.holder, options_.settings.lease},
+                std::max<Duration>(options_.settings->lease / 2, 5s)},
+      election_{connection_, "controller", options_.holder, options_.settings->lease},
       hint_waiter_{hints, [this](const db::Hint& hint) {
-                       if (hint.partitions) has_partition_hint_ = true;
-                       return hint.partitions ||
+                       if (hint.partitions || hint.settings) has_partition_hint_ = true;
+                       return hint.partitions || hint.settings ||
                               (has_open_batch_site_ && (hint.work || hint.all_jobs || !hint.jobs.empty()));
                    }} {
     if (options_.local) {
         store::put_site(connection_, options_.local->info());
-        store::define_file_sites(database_, options_.settings.sites);
+        store::define_file_sites(database_, options_.settings->sites);
     }
     thread_ = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
 }
@@ -90,7 +91,10 @@ void Controller::run(const std::stop_token& stop) {
 
 bool Controller::renew_leadership() {
     const bool leads = election_.leads();
-    if (leads && !leads_) store::define_file_sites(database_, options_.settings.sites);
+    if (const auto settings = options_.settings.get(); leads && (!leads_ || settings != applied_settings_)) {
+        store::define_file_sites(database_, settings->sites);
+        applied_settings_ = settings;
+    }
     if (leads != leads_) log::info("this controller {}", leads ? "leads" : "no longer leads");
     if (leads && options_.evicts_outsiders && !evictor_) evictor_.emplace(options_.batch.conninfo, hints_);
     if (!leads) {
@@ -107,8 +111,9 @@ PlannerInput Controller::read_planner_input() {
         input.snapshot = store::read_site_snapshot(connection_, store::Removed::include);
         has_open_batch_site_ = std::ranges::any_of(
             input.snapshot.sites, [](const SiteInfo& site) { return site.definition && site.is_open(); });
-        if (has_open_batch_site_ || options_.settings.local_time_limit)
+        if (has_open_batch_site_ || options_.settings->local_time_limit)
             input.needs = store::read_needs(connection_);
+        if (has_open_batch_site_) apply_shares(input);
         if (has_open_batch_site_ && !input.needs.empty())
             store::estimate_busy_time(connection_, input.snapshot.partitions);
         if (has_several_batch_sites(input.snapshot.sites))
@@ -121,6 +126,15 @@ PlannerInput Controller::read_planner_input() {
     for (const auto& [partition, since] : surplus_since_)
         input.surplus_for[partition] = std::chrono::floor<Duration>(Clock::now() - since);
     return input;
+}
+
+void Controller::apply_shares(PlannerInput& input) {
+    if (input.needs.empty()) return;
+    input.shares = store::read_share_table(connection_, options_.settings->share_half_life);
+    if (input.shares->terms.empty()) return;
+    ShareState state{input.shares};
+    store::charge_running_tasks(connection_, state, store::Counted::started);
+    limit_to_shares(input.needs, std::move(state), fewest_node_cores(input.snapshot.sites));
 }
 
 void Controller::run_pass() {

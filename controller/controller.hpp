@@ -10,6 +10,7 @@
 #include "controller/evictor.hpp"
 #include "controller/local_site.hpp"
 #include "controller/planner.hpp"
+#include "libhtcgrid/config/live_settings.hpp"
 #include "libhtcgrid/store/leader_election.hpp"
 #include "libhtcgrid/store/service_health.hpp"
 
@@ -21,7 +22,7 @@ class Controller {
 public:
     struct Options {
         BatchContext batch;
-        Settings settings;
+        LiveSettings settings;
         std::string holder;
         /// The constructor stores the local site, and with it the sites of the settings, before it returns.
         std::shared_ptr<LocalSite> local;
@@ -38,6 +39,7 @@ private:
     void run_pass();
     [[nodiscard]] bool renew_leadership();
     [[nodiscard]] PlannerInput read_planner_input();
+    void apply_shares(PlannerInput& input);
     /// Returns whether it has changed any gang.
     [[nodiscard]] bool advance_gangs(const PlannerInput& input);
     void apply_plan(const Plan& plan);
@@ -53,6 +55,7 @@ private:
     store::ServiceHealth health_{connection_, Outage::controller};
     store::LeaderElection election_;
     std::optional<Evictor> evictor_;
+    std::shared_ptr<const Settings> applied_settings_;  ///< Those whose sites were stored last.
     bool leads_ = false;
     bool is_idle_ = false;
     std::map<std::string, std::shared_ptr<SiteManager>> managers_;

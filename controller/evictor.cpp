@@ -5,6 +5,7 @@
 #include "libhtcgrid/base/command.hpp"
 #include "libhtcgrid/base/switch_policy.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/store/bans.hpp"
 #include "libhtcgrid/store/sites.hpp"
 
 namespace htcgrid::controller {
@@ -53,8 +54,16 @@ void Evictor::check_users(const std::stop_token& stop) {
     const auto is_inactive = [&](const auto& entry) { return std::ranges::count(users, entry.first) == 0; };
     std::erase_if(outsiders_, is_inactive);
     std::erase_if(cancellations_, is_inactive);
+    // The gateway has ended a banned user's work, but a submission may have been on its way.
+    const std::vector<api::Ban> bans =
+        is_idle_ ? std::vector<api::Ban>{} : store::list_bans(database_.connection());
+    store::evict_certificates(database_, bans);
     std::vector<std::string> unknown;
     for (const std::string& user : users) {
+        if (const auto ban = std::ranges::find(bans, user, &api::Ban::name); ban != bans.end()) {
+            evict(user, store::cause_of_ban(*ban), stop);
+            continue;
+        }
         const auth::Membership membership = group_.look_up(user);
         if (membership == auth::Membership::unknown) unknown.push_back(user);
         if (membership != auth::Membership::non_member) {
@@ -62,7 +71,8 @@ void Evictor::check_users(const std::stop_token& stop) {
             continue;
         }
         const auto since = outsiders_.try_emplace(user, Clock::now()).first->second;
-        if (Clock::now() - since >= confirmation_time) evict(user, stop);
+        if (Clock::now() - since >= confirmation_time)
+            evict(user, "because its owner was taken out of the group htcgrid-users", stop);
     }
     if (!unknown.empty()) {
         warn_(fmt::format(
@@ -72,11 +82,11 @@ void Evictor::check_users(const std::stop_token& stop) {
     }
 }
 
-void Evictor::evict(const std::string& user, const std::stop_token& stop) {
-    const store::Eviction eviction = store::evict(database_, user);
+void Evictor::evict(const std::string& user, const std::string& cause, const std::stop_token& stop) {
+    const store::Eviction eviction = store::evict(database_, user, cause);
     if (eviction.tasks > 0 || eviction.partitions > 0) {
-        log::info("{} is not in the group {}: cancelled {} and ended {}", quote(user), user_group,
-                  count_of(eviction.tasks, "task"), count_of(eviction.partitions, "partition"));
+        log::info("{} is shut out: cancelled {} and ended {}", quote(user), count_of(eviction.tasks, "task"),
+                  count_of(eviction.partitions, "partition"));
     }
     for (const store::EvictedPartition& partition : eviction.batch_jobs)
         cancel_batch_job(user, partition, stop);

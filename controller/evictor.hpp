@@ -12,8 +12,8 @@
 
 namespace htcgrid::controller {
 
-/// In site mode, ends the jobs and the partitions of users who have been taken out of the group
-/// htcgrid-users. It has a thread of its own, since a directory service or a scheduler may take long to
+/// In site mode, ends the jobs and the partitions of users who are banned, or have been taken out of the
+/// group htcgrid-users. It has a thread of its own, since a directory service or a scheduler may take long to
 /// answer.
 class Evictor {
 public:
@@ -22,7 +22,7 @@ public:
 private:
     void run(const std::stop_token& stop);
     void check_users(const std::stop_token& stop);
-    void evict(const std::string& user, const std::stop_token& stop);
+    void evict(const std::string& user, const std::string& cause, const std::stop_token& stop);
     void cancel_batch_job(const std::string& user, const store::EvictedPartition& partition,
                           const std::stop_token& stop);
 

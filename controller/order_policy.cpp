@@ -27,7 +27,8 @@ bool shorten(PartitionOrder& order, const Demand& demand, double affordable) {
 
 }  // namespace
 
-OrderPolicy::OrderPolicy(const PlannerInput& input) : snapshot_{input.snapshot}, turns_{input.turns} {
+OrderPolicy::OrderPolicy(const PlannerInput& input)
+    : snapshot_{input.snapshot}, turns_{input.turns}, shares_{input.shares} {
     const SiteSnapshot& snapshot = snapshot_;
     for (const Gang& gang : input.gangs) {
         for (const GangMember& member : gang.members) gangs_[member.demand.queue] = &gang;
@@ -38,6 +39,7 @@ OrderPolicy::OrderPolicy(const PlannerInput& input) : snapshot_{input.snapshot},
     }
     for (const PartitionInfo& partition : snapshot.partitions) {
         if (partition.tag.empty()) continue;
+        balances_of(partition.group).hold_cores(cores_of(partition.site, partition.nodes));
         count(partition.site, partition.group,
               partition.is_unproved() && partition.state != PartitionState::draining,
               partition.is_in_doubt());
@@ -49,7 +51,6 @@ void OrderPolicy::count(const std::string& site, const PartitionGroup& group, bo
     const std::string owner = group.owner.value_or("");
     ++by_site_[site];
     ++by_site_and_owner_[{site, owner}];
-    ++by_owner_[owner];
     ++by_group_[group];
     GroupCounts& counts = by_site_and_group_[{site, group}];
     if (is_unproved) ++counts.unproved;
@@ -57,8 +58,18 @@ void OrderPolicy::count(const std::string& site, const PartitionGroup& group, bo
     if (is_unproved && group.queue != 0) ++by_site_and_group_[{site, fairness_group(group)}].unproved;
 }
 
+OwnerBalances OrderPolicy::balances_of(const PartitionGroup& group) const {
+    return shares_.balances_of(group.owner.value_or(""), group.project.value_or(""));
+}
+
+std::int64_t OrderPolicy::cores_of(const std::string& site, int nodes) const {
+    const SiteInfo& info = *std::ranges::find(snapshot_.sites, site, &SiteInfo::name);
+    return std::int64_t{std::max(nodes, 1)} * std::max(info.node.cores, 1);
+}
+
 void OrderPolicy::add(const PartitionOrder& order) {
     count(order.site, order.group, true, false);
+    balances_of(order.group).hold_cores(cores_of(order.site, order.nodes));
     if (const auto left = core_hours_left_.find(order.site); left != core_hours_left_.end())
         left->second -= cost_of(order);
 }
@@ -102,7 +113,7 @@ bool OrderPolicy::must_back_off(const PartitionOrder& order, Placement placement
 std::variant<PartitionOrder, OrderBlocker> OrderPolicy::propose(const SiteInfo& site,
                                                                 const CapacityNeed& need) const {
     const Demand& demand = need.demand;
-    if (!site.definition || !site.time_limit || !site.is_open() || !site.is_checked ||
+    if (!site.definition || !site.time_limit || !site.is_open() || !site.is_checked || site.is_drained ||
         obstacle(demand, offer_at(site, demand)))
         return OrderBlocker::misfit;
     const SiteDefinition& rules = *site.definition;
@@ -141,24 +152,26 @@ OrderPolicy::Rank OrderPolicy::rank(const PartitionOrder& order, const SiteInfo&
     const int unproved = value_at(by_site_and_group_, {order.site, order.group}).unproved;
     // Each queued partition waits behind the earlier ones. Sites that differ by under a minute take turns.
     const Duration turnaround = prediction.turnaround() + prediction.wait * unproved;
-    return {value_at(by_owner_, order.group.owner.value_or("")),
-            value_at(by_group_, order.group),
-            value_at(turns_, fairness_group(order.group)),
-            number(order.job.value_or(JobId{})),
-            site.problem || backoff_of(order.site, order.group) != nullptr ? 1 : 0,
-            turnaround / 1min,
-            unproved,
-            prediction.turnaround() / 1s,
-            value_at(by_site_, order.site)};
+    const OwnerBalances balances = balances_of(order.group);
+    return {{balances.competitor->load(), balances.user->load()},
+            {value_at(by_group_, order.group), value_at(turns_, fairness_group(order.group)),
+             number(order.job.value_or(JobId{})),
+             site.problem || backoff_of(order.site, order.group) != nullptr ? 1 : 0, turnaround / 1min,
+             unproved, prediction.turnaround() / 1s, value_at(by_site_, order.site)}};
 }
 
-bool OrderPolicy::would_yield(const PartitionGroup& holder, const PartitionGroup& waiting) const {
-    const auto of_owner = [&](const PartitionGroup& group) {
-        return value_at(by_owner_, group.owner.value_or(""));
+bool OrderPolicy::would_yield(const PartitionInfo& holder, const PartitionGroup& waiting) const {
+    const OwnerBalances giving = balances_of(holder.group);
+    const OwnerBalances taking = balances_of(waiting);
+    const std::int64_t cores = cores_of(holder.site, holder.nodes);
+    const auto loads_afterwards = [&](const OwnerBalances& balances) {
+        const auto load = [&](const ShareBalance* one) {
+            return one->load(std::ranges::count(giving.all, one) * -cores);
+        };
+        return std::pair{load(balances.competitor), load(balances.user)};
     };
-    if (holder.owner == waiting.owner) return value_at(by_group_, holder) > 1;
-    const int left = of_owner(holder) - 1;
-    return left > of_owner(waiting) || (left == of_owner(waiting) && value_at(by_group_, holder) > 1);
+    const auto order = loads_afterwards(giving) <=> loads_afterwards(taking);
+    return std::is_gt(order) || (std::is_eq(order) && value_at(by_group_, holder.group) > 1);
 }
 
 }  // namespace htcgrid::controller

@@ -29,14 +29,14 @@ public:
     void add(const PartitionOrder& order);
     [[nodiscard]] bool is_for_a_gang(const Demand& demand) const { return gangs_.contains(demand.queue); }
 
-    /// The order with the lowest rank goes first. Ranks compare how many partitions the owner and the group
-    /// have, then whose turn it is, and then the site's health, predicted turnaround and backlog.
-    using Rank = std::array<std::int64_t, 9>;
+    /// The order with the lowest rank goes first. Ranks compare the load of the owner's share, then how many
+    /// partitions the group has, whose turn it is, and the site's health, predicted turnaround and backlog.
+    using Rank = std::pair<std::array<double, 2>, std::array<std::int64_t, 8>>;
     [[nodiscard]] Rank rank(const PartitionOrder& order, const SiteInfo& site,
                             const Forecast& prediction) const;
     /// Whether a place that `holder` gives up would go to `waiting`, which has none, and not back to
     /// `holder`.
-    [[nodiscard]] bool would_yield(const PartitionGroup& holder, const PartitionGroup& waiting) const;
+    [[nodiscard]] bool would_yield(const PartitionInfo& holder, const PartitionGroup& waiting) const;
 
 private:
     struct GroupCounts {
@@ -45,6 +45,8 @@ private:
     };
 
     void count(const std::string& site, const PartitionGroup& group, bool is_unproved, bool is_in_doubt);
+    [[nodiscard]] OwnerBalances balances_of(const PartitionGroup& group) const;
+    [[nodiscard]] std::int64_t cores_of(const std::string& site, int nodes) const;
     [[nodiscard]] const SubmitBackoff* backoff_of(const std::string& site, const PartitionGroup& group) const;
     [[nodiscard]] std::optional<SubmitBackoff> common_backoff(const std::string& site,
                                                               const PartitionGroup& group) const;
@@ -57,7 +59,7 @@ private:
     std::map<std::string, double> core_hours_left_;
     std::map<std::string, int> by_site_;
     std::map<std::pair<std::string, std::string>, int> by_site_and_owner_;
-    std::map<std::string, int> by_owner_;
+    mutable ShareState shares_;  // It makes a holder's balance when that is first asked for.
     std::map<PartitionGroup, int> by_group_;
     std::map<std::pair<std::string, PartitionGroup>, GroupCounts> by_site_and_group_;
 };

@@ -30,13 +30,19 @@ struct NeedBalance {
     TaskTimeEstimate task_time;
     std::int64_t left = 0;
     int suppliers = 0;
+    std::optional<std::int64_t> slots_wanted = need->tasks_at_once;
 
     void charge(Supply& supply, int strictness) {
         if (!supply.accepts(need->demand)) return;
         const bool is_by_number = need->demand.placement != Placement::packed ||
                                   (!task_time.is_known && suppliers < probe_partitions);
         const Duration fill = supply.fill.value_or(default_fill(task_time.time)) / strictness;
-        left -= supply.assign_tasks(need->demand, left, task_time.time, is_by_number ? Duration{} : fill);
+        const auto [tasks, slots] = supply.assign_tasks(need->demand, left, task_time.time,
+                                                        is_by_number ? Duration{} : fill, slots_wanted);
+        left -= tasks;
+        if (slots_wanted) *slots_wanted -= slots;
+        // More partitions would stand idle, since a share's limit lets no more of the tasks run at once.
+        if (slots_wanted == 0) left = 0;
         ++suppliers;
     }
 };
@@ -103,6 +109,10 @@ private:
     void release_if_useless(const Supply& supply, const SiteInfo& site, const SiteDefinition& rules) {
         const PartitionInfo& partition = *supply.partition;
         if (site.is_removed) return release(partition, "its site was removed");
+        if (site.is_drained && partition.tasks == 0) return release(partition, "its site was drained");
+        if (partition.tasks == 0 && partition.launchers > 0 &&
+            partition.drained_by_scheduler == partition.launchers)
+            return release(partition, "the scheduler had drained its nodes");
         if (partition.joined == 0) {
             if (partition.run_time > std::max(first_launcher_timeout, 2 * rules.patience))
                 release(partition, "it started, and no launcher connected", true);
@@ -288,8 +298,7 @@ private:
                 if (*blocker == OrderBlocker::user_limit && partition.group.owner != need.demand.owner)
                     return false;
                 if (supply.unclaimed == 1) return obstacle(need.demand, supply.offer).has_value();
-                return partition.joined == 0 &&
-                       policy_.would_yield(partition.group, group_at(site, need.demand));
+                return partition.joined == 0 && policy_.would_yield(partition, group_at(site, need.demand));
             };
             const auto found = std::ranges::find_if(std::views::reverse(supplies_), is_dispensable);
             if (found != supplies_.rend()) return release(*found->partition, "other tasks needed its place");

@@ -1,7 +1,8 @@
 // Decides which partitions to order from batch schedulers, and which to give up. It is a pure function.
 //
 // Runnable tasks are counted against the partitions that are running or queued, and more are ordered for the
-// rest: first for the owner, and then the group, that has the fewest. A queued partition is withdrawn only if
+// rest: first for the owner with the least load for their share, and then for the group that has the fewest.
+// A queued partition is withdrawn only if
 // it would not be wanted for twice the work, so a steady load does not order and cancel by turns. A partition
 // with a task is never given up. When each starts is the scheduler's affair.
 //
@@ -15,6 +16,7 @@
 #include <vector>
 
 #include "libhtcgrid/model/gang.hpp"
+#include "libhtcgrid/model/share_state.hpp"
 
 namespace htcgrid::controller {
 
@@ -26,6 +28,7 @@ struct PlannerInput {
     /// The turn of each `fairness_group`, which is greater if it has had an order more recently.
     std::map<PartitionGroup, std::int64_t> turns;
     std::vector<Gang> gangs;
+    std::shared_ptr<const ShareTable> shares = std::make_shared<ShareTable>();
 };
 
 /// Maps an owner's parallel jobs of one project to one group, so that they take turns and back off together.

@@ -142,6 +142,11 @@ std::string SchedulerClient::output_of(const std::string& account, const Argv& w
     return std::move(result.out);
 }
 
+std::map<std::string, std::string> SchedulerClient::drained_nodes() const {
+    if (driver_.list_drained == nullptr) return {};
+    return driver_.read_drained(output_of(own_.name, driver_.list_drained()));
+}
+
 std::optional<QueueDescription> SchedulerClient::describe() {
     static_cast<void>(list(own_.name));
     if (driver_.describe == nullptr) return QueueDescription{};

@@ -49,6 +49,8 @@ public:
     /// sets a node size of its own.
     void note_node_memory(std::optional<std::int64_t> memory);
     [[nodiscard]] std::vector<BatchJob> list(const std::string& account) const;
+    /// Returns the scheduler's reason for each node that it has drained, if its driver can ask that.
+    [[nodiscard]] std::map<std::string, std::string> drained_nodes() const;
 
     // These are best effort. The next listing shows whether a job has gone.
     void cancel(const std::string& account, const std::string& handle) const;

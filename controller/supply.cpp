@@ -24,8 +24,8 @@ bool Supply::accepts(const Demand& demand) const {
     return (expected > 0 || !present.empty()) && !obstacle(demand, offer);
 }
 
-std::int64_t Supply::assign_tasks(const Demand& demand, std::int64_t tasks, Duration task_time,
-                                  Duration window) {
+Supply::Assigned Supply::assign_tasks(const Demand& demand, std::int64_t tasks, Duration task_time,
+                                      Duration window, std::optional<std::int64_t> most_slots) {
     std::int64_t all = expected * free_slots(demand.resources, {offer.node});
     std::int64_t free = all;
     for (const NodeUse& node : present) {
@@ -39,10 +39,15 @@ std::int64_t Supply::assign_tasks(const Demand& demand, std::int64_t tasks, Dura
     const Duration busy_time = partition == nullptr ? Duration{} : partition->busy_time;
     const double capacity = static_cast<double>(free) * std::max(rounds_in(window), 1.0) +
                             static_cast<double>(all - free) * rounds_in(window - busy_time);
-    const double taken = std::min(static_cast<double>(tasks), std::floor(capacity * unclaimed + rounding));
-    if (taken <= 0) return 0;
+    const double allowed =
+        most_slots ? static_cast<double>(*most_slots) / static_cast<double>(std::max(free, std::int64_t{1}))
+                   : 1;
+    const double usable = std::min(unclaimed, allowed);
+    const double taken = std::min(static_cast<double>(tasks), std::floor(capacity * usable + rounding));
+    if (taken <= 0) return {};
     unclaimed -= taken / capacity;
-    return static_cast<std::int64_t>(taken);
+    return {static_cast<std::int64_t>(taken),
+            static_cast<std::int64_t>(static_cast<double>(free) * usable + rounding)};
 }
 
 Supply supply_of(const PartitionOrder& order, const SiteInfo& site) {

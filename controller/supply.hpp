@@ -25,9 +25,14 @@ struct Supply {
 
     [[nodiscard]] bool accepts(const Demand& demand) const;
 
+    struct Assigned {
+        std::int64_t tasks = 0;
+        std::int64_t free_slots = 0;  ///< How many of them could start at once.
+    };
     /// Counts as many of the tasks against the partition as it has free slots for, or can finish within
-    /// `window`. Returns that number.
-    std::int64_t assign_tasks(const Demand& demand, std::int64_t tasks, Duration task_time, Duration window);
+    /// `window`, on at most `most_slots`.
+    Assigned assign_tasks(const Demand& demand, std::int64_t tasks, Duration task_time, Duration window,
+                          std::optional<std::int64_t> most_slots);
 };
 
 [[nodiscard]] Supply supply_of(const PartitionOrder& order, const SiteInfo& site);

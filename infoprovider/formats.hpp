@@ -7,6 +7,7 @@
 
 #include "libhtcgrid/base/names.hpp"
 #include "libhtcgrid/model/load.hpp"
+#include "libhtcgrid/model/metrics.hpp"
 
 namespace htcgrid::info {
 
@@ -24,6 +25,10 @@ enum class Format { glue1, glue2, mds, prometheus };
 [[nodiscard]] std::string mds_computing_elements(const Load& load);
 
 [[nodiscard]] std::string prometheus_metrics(const Load& load);
+/// These follow the load at /metrics.
+[[nodiscard]] std::string prometheus_metrics(const Metrics& metrics);
+/// This is all that /metrics has if the database does not answer.
+[[nodiscard]] std::string prometheus_database_state(bool is_up);
 
 }  // namespace htcgrid::info
 

@@ -1,4 +1,4 @@
-// GLUE 1.3: a CE for each queue, with a view for each VO, and one cluster.
+// GLUE 1.3: a CE for each queue and GRAM protocol, with a view for each VO, and one cluster.
 #include <fmt/core.h>
 
 #include "infoprovider/formats.hpp"
@@ -17,8 +17,19 @@ std::string start(Ldif& ldif, std::string_view kind, std::string_view attribute,
     return name;
 }
 
-std::string id_of(const Load& load, const QueueLoad& queue) {
-    return fmt::format("{}:{}/htcgrid-{}", load.listing.host, load.listing.port, queue.name);
+struct Gatekeeper {
+    std::string id_prefix;  // With a queue's name it is the id of a CE.
+    int port = 0;
+    std::string contact;
+    const char* version = nullptr;
+};
+
+std::vector<Gatekeeper> gatekeepers_of(const GatewayListing& listing) {
+    std::vector<Gatekeeper> all{{fmt::format("{}:{}/htcgrid-", listing.host, listing.port), listing.port,
+                                 factory_url(listing), "4.0"}};
+    if (const auto port = listing.gatekeeper_port)
+        all.push_back({gatekeeper_contact(listing) + "-", *port, gatekeeper_contact(listing), "5"});
+    return all;
 }
 
 void add_state(Ldif& ldif, const Load& load, const QueueLoad& queue) {
@@ -31,19 +42,20 @@ void add_state(Ldif& ldif, const Load& load, const QueueLoad& queue) {
         .add("GlueCEStateEstimatedResponseTime", wait);
 }
 
-void add_queue(Ldif& ldif, const Load& load, const QueueLoad& queue) {
+void add_queue(Ldif& ldif, const Load& load, const Gatekeeper& gatekeeper, const QueueLoad& queue) {
     const GatewayListing& listing = load.listing;
-    const std::string id = id_of(load, queue);
+    const std::string id = gatekeeper.id_prefix + queue.name;
     const std::string name = start(ldif, "GlueCE", "GlueCEUniqueID", id, base);
     ldif.add("GlueCEName", queue.name)
         .add("GlueCEImplementationName", "htcgrid")
         .add("GlueCEImplementationVersion", load.version)
         .add("GlueCEInfoHostName", listing.host)
-        .add("GlueCEInfoGatekeeperPort", listing.port)
-        .add("GlueCEInfoContactString", factory_url(listing))
+        .add("GlueCEInfoGatekeeperPort", gatekeeper.port)
+        .add("GlueCEInfoGRAMVersion", gatekeeper.version)
+        .add("GlueCEInfoContactString", gatekeeper.contact)
         .add("GlueCEInfoLRMSType", "htcgrid")
         .add("GlueCEInfoTotalCPUs", queue.slots.total)
-        .add("GlueCEStateStatus", load.is_up ? "Production" : "Closed")
+        .add("GlueCEStateStatus", status_word(serving_state(load, queue)))
         .add("GlueCEStateFreeCPUs", queue.slots.free);
     add_state(ldif, load, queue);
     ldif.add("GlueCEPolicyAssignedJobSlots", queue.slots.total)
@@ -62,8 +74,10 @@ void add_cluster(Ldif& ldif, const Load& load) {
     const QueueLoad& whole = load.queues.at(0);
     const std::string name = start(ldif, "GlueCluster", "GlueClusterUniqueID", host, base);
     ldif.add("GlueClusterName", host).add("GlueForeignKey", "GlueSiteUniqueID=" + load.listing.site);
-    for (const QueueLoad& queue : load.queues)
-        ldif.add("GlueForeignKey", "GlueCEUniqueID=" + id_of(load, queue));
+    for (const Gatekeeper& gatekeeper : gatekeepers_of(load.listing)) {
+        for (const QueueLoad& queue : load.queues)
+            ldif.add("GlueForeignKey", "GlueCEUniqueID=" + gatekeeper.id_prefix + queue.name);
+    }
     start(ldif, "GlueSubCluster", "GlueSubClusterUniqueID", host, name);
     ldif.add("GlueChunkKey", "GlueClusterUniqueID=" + host)
         .add("GlueSubClusterLogicalCPUs", whole.slots.total)
@@ -77,7 +91,9 @@ void add_cluster(Ldif& ldif, const Load& load) {
 
 std::string glue1_ldif(const Load& load) {
     Ldif ldif;
-    for (const QueueLoad& queue : load.queues) add_queue(ldif, load, queue);
+    for (const Gatekeeper& gatekeeper : gatekeepers_of(load.listing)) {
+        for (const QueueLoad& queue : load.queues) add_queue(ldif, load, gatekeeper, queue);
+    }
     add_cluster(ldif, load);
     return ldif.text();
 }

@@ -1,4 +1,4 @@
-// GLUE 2.0: a service with its endpoint, manager and environment, and a share for each queue and VO.
+// GLUE 2.0: a service with its endpoints, manager and environment, and a share for each queue and VO.
 #include <fmt/core.h>
 
 #include "infoprovider/formats.hpp"
@@ -8,6 +8,21 @@
 
 namespace htcgrid::info {
 namespace {
+
+struct PublishedEndpoint {
+    const char* name = nullptr;
+    std::string url;
+    const char* interface = nullptr;
+    const char* version = nullptr;
+};
+
+std::vector<PublishedEndpoint> endpoints_of(const GatewayListing& listing) {
+    std::vector<PublishedEndpoint> all{{"ws-gram", factory_url(listing), "org.globus.wsgram", "4.0"},
+                                       {"api", https_url(listing) + "/v1", "org.htcgrid.api", "1"}};
+    if (listing.gatekeeper_port)
+        all.push_back({"gram5", "https://" + gatekeeper_contact(listing), "org.globus.gram", "5"});
+    return all;
+}
 
 class Glue2Writer {
 public:
@@ -20,7 +35,7 @@ public:
             .add("GLUE2ServiceCapability", "executionmanagement.jobexecution")
             .add("GLUE2ServiceQualityLevel", "production")
             .add("GLUE2ServiceAdminDomainForeignKey", load_.listing.site);
-        add_endpoint(service);
+        for (const PublishedEndpoint& endpoint : endpoints_) add_endpoint(service, endpoint);
         add_manager(service);
         for (const QueueLoad& queue : load_.queues) {
             for (const std::string& vo : load_.listing.vos) add_share(service, queue, vo);
@@ -37,25 +52,27 @@ private:
         return name;
     }
 
-    [[nodiscard]] std::string_view serving_state() const { return load_.is_up ? "production" : "closed"; }
+    [[nodiscard]] std::string id_of(const PublishedEndpoint& endpoint) const {
+        return service_ + ":" + endpoint.name;
+    }
 
-    void add_endpoint(const std::string& service) {
+    void add_endpoint(const std::string& service, const PublishedEndpoint& endpoint) {
+        const std::string id = id_of(endpoint);
         const std::string name =
-            start("GLUE2EndpointID", endpoint_, service, {"GLUE2Endpoint", "GLUE2ComputingEndpoint"});
-        ldif_.add("GLUE2EndpointURL", factory_url(load_.listing))
-            .add("GLUE2EndpointInterfaceName", "org.globus.wsgram")
-            .add("GLUE2EndpointInterfaceVersion", "4.0")
+            start("GLUE2EndpointID", id, service, {"GLUE2Endpoint", "GLUE2ComputingEndpoint"});
+        ldif_.add("GLUE2EndpointURL", endpoint.url)
+            .add("GLUE2EndpointInterfaceName", endpoint.interface)
+            .add("GLUE2EndpointInterfaceVersion", endpoint.version)
             .add("GLUE2EndpointImplementationName", "htcgrid")
             .add("GLUE2EndpointImplementationVersion", load_.version)
             .add("GLUE2EndpointQualityLevel", "production")
             .add("GLUE2EndpointHealthState", load_.is_up ? "ok" : "critical")
-            .add("GLUE2EndpointServingState", serving_state())
+            .add("GLUE2EndpointServingState", name_of(serving_state(load_, load_.queues.at(0))))
             .add("GLUE2EndpointServiceForeignKey", service_);
         if (!load_.outages.empty())
             ldif_.add("GLUE2EndpointHealthStateInfo", describe_outages(load_.outages));
-        start("GLUE2PolicyID", endpoint_ + ":policy", name, {"GLUE2Policy", "GLUE2AccessPolicy"});
-        ldif_.add("GLUE2PolicyScheme", "org.glite.standard")
-            .add("GLUE2AccessPolicyEndpointForeignKey", endpoint_);
+        start("GLUE2PolicyID", id + ":policy", name, {"GLUE2Policy", "GLUE2AccessPolicy"});
+        ldif_.add("GLUE2PolicyScheme", "org.glite.standard").add("GLUE2AccessPolicyEndpointForeignKey", id);
         for (const std::string& vo : load_.listing.vos) ldif_.add("GLUE2PolicyRule", "VO:" + vo);
     }
 
@@ -83,10 +100,8 @@ private:
         const std::int64_t waiting = glue_waiting(load_, queue.waiting);
         const std::string name = start("GLUE2ShareID", share, service, {"GLUE2Share", "GLUE2ComputingShare"});
         ldif_.add("GLUE2ShareServiceForeignKey", service_)
-            .add("GLUE2ShareEndpointForeignKey", endpoint_)
             .add("GLUE2ShareResourceForeignKey", environment_)
-            .add("GLUE2ComputingShareComputingEndpointForeignKey", endpoint_)
-            .add("GLUE2ComputingShareServingState", serving_state())
+            .add("GLUE2ComputingShareServingState", name_of(serving_state(load_, queue)))
             .add("GLUE2ComputingShareMappingQueue", queue.name)
             .add("GLUE2ComputingShareMaxWallTime", in_glue_units<std::chrono::seconds>(queue.time_limit))
             .add("GLUE2ComputingShareFreeSlots", queue.slots.free)
@@ -97,6 +112,10 @@ private:
             .add("GLUE2ComputingShareTotalJobs", queue.running + waiting + queue.blocked)
             .add("GLUE2ComputingShareEstimatedAverageWaitingTime",
                  in_glue_units<std::chrono::seconds>(queue.estimated_wait));
+        for (const PublishedEndpoint& endpoint : endpoints_) {
+            ldif_.add("GLUE2ShareEndpointForeignKey", id_of(endpoint))
+                .add("GLUE2ComputingShareComputingEndpointForeignKey", id_of(endpoint));
+        }
         start("GLUE2PolicyID", share + ":policy", name, {"GLUE2Policy", "GLUE2MappingPolicy"});
         ldif_.add("GLUE2PolicyScheme", "org.glite.standard")
             .add("GLUE2PolicyRule", "VO:" + vo)
@@ -106,7 +125,7 @@ private:
     const Load& load_;
     Ldif ldif_;
     std::string service_ = fmt::format("urn:htcgrid:{}:{}", load_.listing.host, load_.listing.port);
-    std::string endpoint_ = service_ + ":ws-gram";
+    std::vector<PublishedEndpoint> endpoints_ = endpoints_of(load_.listing);
     std::string environment_ = service_ + ":nodes";
 };
 

@@ -45,9 +45,17 @@ Ldif& Ldif::add(std::string_view attribute, std::string_view value) {
     return *this;
 }
 
+std::string gatekeeper_contact(const GatewayListing& listing) {
+    const auto port = static_cast<std::uint16_t>(listing.gatekeeper_port.value_or(default_gram_port));
+    return to_string(Address{listing.host, port}) + "/jobmanager-htcgrid";
+}
+
+std::string https_url(const GatewayListing& listing) {
+    return "https://" + to_string(Address{listing.host, static_cast<std::uint16_t>(listing.port)});
+}
+
 std::string factory_url(const GatewayListing& listing) {
-    return fmt::format("https://{}/wsrf/services/ManagedJobFactoryService",
-                       to_string(Address{listing.host, static_cast<std::uint16_t>(listing.port)}));
+    return https_url(listing) + "/wsrf/services/ManagedJobFactoryService";
 }
 
 }  // namespace htcgrid::info

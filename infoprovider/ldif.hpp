@@ -40,6 +40,20 @@ template <class Unit>
     return load.is_up ? tasks : 444'444;
 }
 
+/// A gateway that is not up is closed, whatever its administrator has said.
+[[nodiscard]] inline ServingState serving_state(const Load& load, const QueueLoad& queue) {
+    return load.is_up ? queue.serving : ServingState::closed;
+}
+
+/// Returns the word that GLUE 1 has for the state.
+[[nodiscard]] inline const char* status_word(ServingState state) {
+    constexpr std::array words{"Production", "Draining", "Closed"};
+    return words.at(static_cast<std::size_t>(state));
+}
+
+/// Returns the contact that globusrun takes. The listing must have a port for GRAM5.
+[[nodiscard]] std::string gatekeeper_contact(const GatewayListing& listing);
+[[nodiscard]] std::string https_url(const GatewayListing& listing);
 [[nodiscard]] std::string factory_url(const GatewayListing& listing);
 
 }  // namespace htcgrid::info

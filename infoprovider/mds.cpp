@@ -20,6 +20,11 @@ std::string minutes_or(std::optional<Duration> time, const char* otherwise) {
     return time ? as_int32(in_glue_units<std::chrono::minutes>(time)) : otherwise;
 }
 
+std::string mds_status(const Load& load, const QueueLoad& queue) {
+    if (!load.is_up) return "disabled";
+    return queue.serving == ServingState::production ? "enabled" : status_word(queue.serving);
+}
+
 pugi::xml_node add(pugi::xml_node parent, const char* name, Pairs attributes) {
     pugi::xml_node element = parent.append_child(name);
     for (const auto& [attribute, value] : attributes) element.append_attribute(attribute) = value.c_str();
@@ -54,7 +59,7 @@ std::string mds_scheduler_document(const Load& load) {
                    {"maxTotalMemory", "unknown"},
                    {"maxSingleMemory", as_int32(queue.node.memory / mebibyte)},
                    {"whenActive", "unknown"},
-                   {"status", load.is_up ? "enabled" : "disabled"},
+                   {"status", mds_status(load, queue)},
                    {"dispatchType", "batch"}}) {
             element.append_child(name).text() = value.c_str();
         }
@@ -77,7 +82,7 @@ std::string mds_computing_elements(const Load& load) {
              {"ce:GatekeeperPort", as_int32(load.listing.port)},
              {"ce:TotalCPUs", as_int32(queue.slots.total)}});
         add(element, "ce:State",
-            {{"ce:Status", load.is_up ? "enabled" : "disabled"},
+            {{"ce:Status", mds_status(load, queue)},
              {"ce:TotalJobs", as_int32(queue.running + queue.waiting + queue.blocked)},
              {"ce:RunningJobs", as_int32(queue.running)},
              {"ce:WaitingJobs", as_int32(queue.waiting + queue.blocked)},

@@ -28,7 +28,8 @@ void add_partitions(QueueLoad& queue, const std::string& site, std::span<const P
         ++(partition.state < PartitionState::running ? queue.queued_partitions : queue.running_partitions);
         // The idle cores of a draining partition will take no task.
         const bool is_draining = partition.state == PartitionState::draining;
-        queue.slots.total += is_draining ? partition.used.cores : partition.capacity.cores;
+        queue.slots.total +=
+            is_draining ? partition.used.cores : partition.capacity.cores - partition.drained_free_cores;
         queue.slots.busy += partition.used.cores;
     }
     queue.slots.free = queue.slots.total - queue.slots.busy;
@@ -56,6 +57,11 @@ QueueLoad measure(const std::string& site, const Overview& view, std::span<const
     add_sites(queue, site, view.sites);
     add_partitions(queue, site, view.partitions);
     add_work(queue, site, work);
+    const auto serves = [&](const SiteInfo& one) { return covers(site, one.name) && !one.is_drained; };
+    if (view.is_drained || (!view.sites.empty() && std::ranges::none_of(view.sites, serves))) {
+        queue.serving = ServingState::draining;
+        queue.estimated_wait.reset();
+    }
     return queue;
 }
 
@@ -67,6 +73,11 @@ std::vector<QueueLoad> measure_queues(const Overview& view, std::span<const Site
         if (view.sites.size() > 1) queues.push_back(measure(site.name, view, work));
     }
     return queues;
+}
+
+Load with_closure(Load load) {
+    for (QueueLoad& queue : load.queues) queue.serving = ServingState::closed;
+    return load;
 }
 
 Load with_outages(Load load, std::vector<Outage> outages) {

@@ -11,6 +11,9 @@ namespace htcgrid::info {
 /// Returns the queue `default`, which is the whole gateway, and one queue for each site if there are several.
 [[nodiscard]] std::vector<QueueLoad> measure_queues(const Overview& view, std::span<const SiteWork> work);
 
+/// Marks every queue as closed to new jobs.
+[[nodiscard]] Load with_closure(Load load);
+
 /// During an outage the gateway is not up, no slot counts as free, and no wait can be estimated.
 [[nodiscard]] Load with_outages(Load load, std::vector<Outage> outages);
 

@@ -12,7 +12,7 @@ target_link_libraries(libhtcgrid PUBLIC fmt::fmt Threads::Threads
                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 compile_by_folder(libhtcgrid)
-set_source_files_properties(json/json.cpp model/spec_codec.cpp base/url.cpp client/grid_peer.cpp
+set_source_files_properties(json/json.cpp json/admin.cpp model/spec_codec.cpp base/url.cpp client/grid_peer.cpp
                             client/local_http.cpp client/own_job.cpp auth/peer_chain.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(base/program.cpp PROPERTIES COMPILE_DEFINITIONS HTCGRID_VERSION="${PROJECT_VERSION}")

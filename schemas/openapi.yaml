@@ -9,7 +9,8 @@ info:
     - Routes, fields and the words of enumerations are only ever added. Ignore a field that you do not know.
     - A request with a field that the gateway does not know is refused. A null there counts as left out.
     - Times are seconds since 1970, durations are seconds, and sizes are bytes.
-    - A caller sees only their own jobs. Another's job is `not_found`.
+    - A caller sees only their own jobs. Another's job is `not_found`. On the socket an administrator also gets
+      the status, the tasks and the explanation of any job.
 servers:
   - url: https://{host}:{port}
     description: The HTTPS port, for a token or an X.509 proxy.
@@ -24,6 +25,7 @@ tags:
   - {name: files, description: Inputs and outputs that travel through the gateway.}
   - {name: sites, description: Where the nodes come from.}
   - {name: gateway}
+  - {name: admin, description: What a site's administrators do.}
   - {name: logins, description: How a browser gets into the status page.}
 
 paths:
@@ -50,6 +52,8 @@ paths:
         - {name: before, in: query, description: An id., schema: {type: integer, format: int64, minimum: 0}}
         - {name: unfinished, in: query, schema: {$ref: '#/components/schemas/Flag'}}
         - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/user'
+        - $ref: '#/components/parameters/all_users'
       responses:
         '200': {$ref: '#/components/responses/Jobs'}
         default: {$ref: '#/components/responses/Failure'}
@@ -650,6 +654,8 @@ paths:
       parameters:
         - {name: within, in: query, description: The last seconds., schema: {type: integer, minimum: 0}}
         - {name: site, in: query, schema: {type: string}}
+        - $ref: '#/components/parameters/user'
+        - $ref: '#/components/parameters/all_users'
       responses:
         '200':
           description: A row for each user and project.
@@ -688,12 +694,30 @@ paths:
     get:
       operationId: getMetrics
       tags: [gateway]
-      summary: Show anybody the load, for Prometheus
+      summary: Show anybody the load and the gateway's health, for Prometheus
       security: []
       responses:
         '200':
           description: Prometheus's text format, version 0.0.4.
           content: {text/plain: {schema: {type: string}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /health:
+    get:
+      operationId: getHealth
+      tags: [gateway]
+      summary: Succeed whenever the process serves requests
+      security: []
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        default: {$ref: '#/components/responses/Failure'}
+  /ready:
+    get:
+      operationId: getReadiness
+      tags: [gateway]
+      summary: Succeed if the database answers this gateway
+      security: []
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
         default: {$ref: '#/components/responses/Failure'}
   /v1/history:
     get:
@@ -831,6 +855,210 @@ paths:
         '200': {$ref: '#/components/responses/Done'}
         default: {$ref: '#/components/responses/Failure'}
 
+  /v1/admin/jobs/{job}/cancel:
+    parameters: [$ref: '#/components/parameters/job']
+    post:
+      operationId: cancelAsAdmin
+      tags: [admin]
+      summary: Cancel anybody's job
+      x-access: admin
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/AdminReason'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Affected'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/admin/jobs/{job}/hold:
+    parameters: [$ref: '#/components/parameters/job']
+    post:
+      operationId: holdAsAdmin
+      tags: [admin]
+      summary: Hold anybody's job, so that its owner cannot release it
+      x-access: admin
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/AdminReason'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Affected'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/admin/jobs/{job}/release:
+    parameters: [$ref: '#/components/parameters/job']
+    post:
+      operationId: releaseAsAdmin
+      tags: [admin]
+      summary: Release anybody's job
+      x-access: admin
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/AdminReason'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Affected'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/admin/status:
+    get:
+      operationId: getAdminStatus
+      tags: [admin]
+      summary: Show the closure, the drains and the bans
+      x-access: admin
+      responses:
+        '200':
+          description: What is in force.
+          content: {application/json: {schema: {$ref: '#/components/schemas/AdminStatus'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/admin/ban:
+    post:
+      operationId: ban
+      tags: [admin]
+      summary: Refuse an account or a certificate, and end its work
+      x-access: admin
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/BanRequest'}}}
+      responses:
+        '200':
+          description: What it has ended.
+          content: {application/json: {schema: {$ref: '#/components/schemas/BanOutcome'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/admin/unban:
+    post:
+      operationId: unban
+      tags: [admin]
+      summary: Lift a ban
+      x-access: admin
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/BanRequest'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/admin/drain:
+    post:
+      operationId: drain
+      tags: [admin]
+      summary: Start no more tasks on the gateway, a site or a node
+      x-access: admin
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/DrainRequest'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/admin/close:
+    post:
+      operationId: closeGateway
+      tags: [admin]
+      summary: Refuse new jobs, with the status 409
+      x-access: admin
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/AdminReason'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/admin/resume:
+    post:
+      operationId: resume
+      tags: [admin]
+      summary: End a drain, and for the gateway also its closure
+      x-access: admin
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/DrainRequest'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/admin/reload:
+    post:
+      operationId: reload
+      tags: [admin]
+      summary: Make every service read its settings again
+      description: If this gateway's file is bad, nothing changes.
+      x-access: admin
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/admin/access:
+    post:
+      operationId: listAccess
+      tags: [admin]
+      summary: List tokens, tickets and logins
+      x-access: admin
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/AccessFilter'}}}
+      responses:
+        '200':
+          description: Those that match.
+          content: {application/json: {schema: {$ref: '#/components/schemas/AccessList'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/admin/revoke:
+    post:
+      operationId: revokeAccess
+      tags: [admin]
+      summary: Revoke tokens, tickets and logins
+      description: The body must name a user, or a kind and an id.
+      x-access: admin
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/AccessFilter'}}}
+      responses:
+        '200':
+          description: Those that were revoked.
+          content: {application/json: {schema: {$ref: '#/components/schemas/AccessList'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/admin/shares:
+    get:
+      operationId: listShares
+      tags: [admin]
+      summary: List the shares, and what is in use
+      x-access: admin
+      responses:
+        '200':
+          description: The shares, and the users who use anything.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ShareList'}}}
+        default: {$ref: '#/components/responses/Failure'}
+    put:
+      operationId: putShare
+      tags: [admin]
+      summary: Make or replace a share
+      x-access: admin
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/ShareRequest'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/admin/shares/remove:
+    post:
+      operationId: removeShare
+      tags: [admin]
+      summary: Remove a share
+      x-access: admin
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/ShareHolder'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/admin/audit:
+    post:
+      operationId: readAuditLog
+      tags: [admin]
+      summary: Read the audit log, oldest entry first
+      x-access: admin
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/AuditQuery'}}}
+      responses:
+        '200':
+          description: At most 10,000 entries.
+          content: {application/json: {schema: {$ref: '#/components/schemas/AuditPage'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/admin/accounting:
+    post:
+      operationId: readAccounting
+      tags: [admin]
+      summary: List what each job has used, in the order of their ends
+      x-access: admin
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/AccountingQuery'}}}
+      responses:
+        '200':
+          description: At most 10,000 records.
+          content: {application/json: {schema: {$ref: '#/components/schemas/AccountingPage'}}}
+        default: {$ref: '#/components/responses/Failure'}
+
 components:
   securitySchemes:
     token:
@@ -859,6 +1087,8 @@ components:
       {name: pool, in: path, required: true, schema: {type: string, pattern: '^[a-z][a-z0-9_.-]*$', maxLength: 60}}
     from: {name: from, in: query, description: The first index., schema: {$ref: '#/components/schemas/Index'}}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 1000}}
+    user: {name: user, in: query, description: An administrator names another user., schema: {type: string}}
+    all_users: {name: all_users, in: query, description: For administrators., schema: {$ref: '#/components/schemas/Flag'}}
     offset: {name: offset, in: query, schema: {type: integer, format: int64, minimum: 0, default: 0}}
 
   responses:
@@ -1465,9 +1695,10 @@ components:
     Job:
       type: object
       required: [id, state, counts, name, owner, project, priority, resources, submitted, started, ended,
-                 stopping, version, key, workflow, submitted_by, open, work]
+                 stopping, version, key, workflow, submitted_by, open, work, notice]
       properties:
         work: {$ref: '#/components/schemas/Work'}
+        notice: {type: string, nullable: true, description: What an administrator has done to it.}
         id: {$ref: '#/components/schemas/JobId'}
         state: {$ref: '#/components/schemas/State'}
         counts: {$ref: '#/components/schemas/Counts'}
@@ -1942,10 +2173,11 @@ components:
     Load:
       type: object
       description: It names no user and no job. The `host`, `port`, `site` and `vos` are as published in GLUE.
-      required: [host, port, site, vos, version, platform, up, outages, at, queues]
+      required: [host, port, gatekeeper_port, site, vos, version, platform, up, outages, at, queues]
       properties:
         host: {type: string}
         port: {type: integer}
+        gatekeeper_port: {type: integer, nullable: true, description: 'That of GRAM5, if it is served.'}
         site: {type: string}
         vos: {type: array, items: {type: string}}
         version: {type: string}
@@ -1961,8 +2193,12 @@ components:
       type: object
       description: Of one site, or under the name `default` of the whole gateway. The `node` is its largest.
       required: [name, slots, utilisation, running_partitions, queued_partitions, running, waiting, blocked,
-                 estimated_wait, time_limit, node]
+                 estimated_wait, time_limit, node, serving]
       properties:
+        serving:
+          type: string
+          description: A draining queue starts no tasks, and a closed one takes no jobs.
+          enum: [production, draining, closed]
         name: {type: string}
         slots: {$ref: '#/components/schemas/Slots'}
         utilisation: {type: number}
@@ -1983,3 +2219,200 @@ components:
         created: {type: number}
         expires: {type: number, nullable: true}
         token: {type: string, nullable: true, description: The secret.}
+
+    DrainScope: {type: string, enum: [gateway, site, node]}
+    ShareKind: {type: string, enum: [user, group, project]}
+    AccessKind: {type: string, enum: [token, ticket, login]}
+    AuditAction:
+      type: string
+      enum: [submit, add, close, cancel, hold, release, retry, update, purge, destroy, issue, revoke, site,
+             pool, share, ban, unban, drain, close_gateway, resume, reload, refused]
+    AdminReason:
+      type: object
+      additionalProperties: false
+      properties:
+        reason: {$ref: '#/components/schemas/Label'}
+    BanRequest:
+      type: object
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: {type: string, description: 'An account, or the name in a certificate, which begins with a slash.'}
+        reason: {$ref: '#/components/schemas/Label'}
+    BanOutcome:
+      type: object
+      required: [tasks, partitions]
+      properties:
+        tasks: {type: integer, format: int64}
+        partitions: {type: integer}
+    Ban:
+      type: object
+      required: [name, reason, admin, since]
+      properties:
+        name: {type: string}
+        reason: {type: string}
+        admin: {type: string}
+        since: {type: number}
+    DrainRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        scope: {$ref: '#/components/schemas/DrainScope'}
+        name: {type: string, description: 'That of the site or the node.'}
+        reason: {$ref: '#/components/schemas/Label'}
+        deadline: {type: number, description: 'Tasks that still run then are stopped, and run again later.'}
+    Drain:
+      type: object
+      required: [scope, name, scheduler, reason, deadline, since, nodes, tasks]
+      properties:
+        scope: {$ref: '#/components/schemas/DrainScope'}
+        name: {type: string}
+        scheduler: {type: string, description: 'The site whose scheduler has drained the node, if one has.'}
+        reason: {type: string}
+        deadline: {type: number, nullable: true}
+        since: {type: number}
+        nodes: {type: integer, description: 'The launchers that it covers.'}
+        tasks: {type: integer, description: 'The tasks that those still have.'}
+    AdminStatus:
+      type: object
+      required: [closed, drains, bans]
+      properties:
+        closed: {type: string, nullable: true, description: 'The message with which new jobs are refused.'}
+        drains: {type: array, items: {$ref: '#/components/schemas/Drain'}}
+        bans: {type: array, items: {$ref: '#/components/schemas/Ban'}}
+    AccessFilter:
+      type: object
+      additionalProperties: false
+      properties:
+        user: {type: string}
+        kind: {$ref: '#/components/schemas/AccessKind'}
+        id: {type: integer, format: int64}
+    Access:
+      type: object
+      required: [kind, id, user, name, created, expires]
+      properties:
+        kind: {$ref: '#/components/schemas/AccessKind'}
+        id: {type: integer, format: int64}
+        user: {type: string}
+        name: {type: string}
+        created: {type: number}
+        expires: {type: number, nullable: true}
+    AccessList:
+      type: object
+      required: [access]
+      properties:
+        access: {type: array, items: {$ref: '#/components/schemas/Access'}}
+    ShareHolder:
+      type: object
+      additionalProperties: false
+      required: [name]
+      properties:
+        kind: {$ref: '#/components/schemas/ShareKind'}
+        name: {$ref: '#/components/schemas/Label'}
+    ShareRequest:
+      type: object
+      description: The user `*` has the values for each user who has none of their own.
+      additionalProperties: false
+      required: [name]
+      properties:
+        kind: {$ref: '#/components/schemas/ShareKind'}
+        name: {$ref: '#/components/schemas/Label'}
+        weight: {type: number, minimum: 0.001, maximum: 1000000000}
+        max_cores: {type: integer, minimum: 0}
+        max_gpus: {type: integer, minimum: 0}
+        max_stored: {type: integer, format: int64, minimum: 0}
+        core_hours: {type: number, minimum: 0, maximum: 1000000000}
+        members: {type: array, items: {type: string}, description: 'For a project: accounts, and groups with an @ in front.'}
+        restart_budget: {type: boolean, description: 'Whether the core-hours that have been spent are forgotten.'}
+    Share:
+      type: object
+      required: [kind, name, weight, max_cores, max_gpus, max_stored, core_hours, members, set, group, cores, gpus,
+                 stored, spent_core_hours, recent_cores]
+      properties:
+        kind: {$ref: '#/components/schemas/ShareKind'}
+        name: {type: string}
+        weight: {type: number, nullable: true}
+        max_cores: {type: integer, nullable: true}
+        max_gpus: {type: integer, nullable: true}
+        max_stored: {type: integer, format: int64, nullable: true}
+        core_hours: {type: number, nullable: true}
+        members: {type: array, items: {type: string}}
+        set: {type: boolean, description: 'It is false for a user who has no share of their own.'}
+        group: {type: string, description: 'The group that the work of a user counts for.'}
+        cores: {type: integer, format: int64}
+        gpus: {type: number}
+        stored: {type: integer, format: int64}
+        spent_core_hours: {type: number, description: 'It includes what running tasks have reserved.'}
+        recent_cores: {type: number}
+    ShareList:
+      type: object
+      required: [shares]
+      properties:
+        shares: {type: array, items: {$ref: '#/components/schemas/Share'}}
+    AuditQuery:
+      type: object
+      additionalProperties: false
+      properties:
+        after: {type: integer, format: int64, description: 'The id of an entry.'}
+        since: {type: number}
+        until: {type: number}
+        user: {type: string, description: 'It matches the account, the owner or the subject.'}
+        action: {$ref: '#/components/schemas/AuditAction'}
+        job: {type: integer, format: int64}
+    AuditEntry:
+      type: object
+      required: [id, at, action, account, subject, token, address, protocol, job, owner, detail]
+      properties:
+        id: {type: integer, format: int64}
+        at: {type: number}
+        action: {$ref: '#/components/schemas/AuditAction'}
+        account: {type: string}
+        subject: {type: string}
+        token: {type: string, example: token 3}
+        address: {type: string}
+        protocol: {type: string}
+        job: {type: integer, format: int64, nullable: true}
+        owner: {type: string, description: 'The user whom the action concerns.'}
+        detail: {type: string}
+    AuditPage:
+      type: object
+      required: [entries, next, more]
+      properties:
+        entries: {type: array, items: {$ref: '#/components/schemas/AuditEntry'}}
+        next: {type: integer, format: int64, description: 'With this as `after`, the next request misses and repeats nothing.'}
+        more: {type: boolean}
+    AccountingQuery:
+      type: object
+      description: The times select by the end of a job. Without `until`, the jobs that have not ended come last.
+      additionalProperties: false
+      properties:
+        since: {type: number}
+        until: {type: number}
+        user: {type: string}
+        after: {type: string, description: 'The `next` of the page before.'}
+    JobRecord:
+      type: object
+      required: [job, user, group, project, subject, name, cores, submitted, started, ended, state, tasks,
+                 core_hours, cpu_hours, peak_memory]
+      properties:
+        job: {type: integer, format: int64}
+        user: {type: string}
+        group: {type: string}
+        project: {type: string}
+        subject: {type: string}
+        name: {type: string}
+        cores: {type: integer, format: int64}
+        submitted: {type: number}
+        started: {type: number, nullable: true}
+        ended: {type: number, nullable: true}
+        state: {type: string, nullable: true}
+        tasks: {type: integer, format: int64}
+        core_hours: {type: number}
+        cpu_hours: {type: number}
+        peak_memory: {type: integer, format: int64}
+    AccountingPage:
+      type: object
+      required: [records, next]
+      properties:
+        records: {type: array, items: {$ref: '#/components/schemas/JobRecord'}}
+        next: {type: string, nullable: true}

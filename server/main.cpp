@@ -53,6 +53,8 @@ void add_site_roles(CLI::App& app, const Home& home, RoleRequest& request) {
     add_number_option(gateway, "--https-port", request.https_port, 1, 65535, "In place of the setting");
     add_number_option(gateway, "--gram-port", request.gram_port, 1, 65535, "In place of the setting");
     add_number_option(gateway, "--page-port", request.page_port, 1, 65535, "In place of the setting");
+    add_parsed_option(gateway, "--monitoring", "ADDRESS:PORT", "In place of the setting",
+                      [&](Text text) { request.monitoring = parse_address(text); });
     CLI::App& dispatcher =
         *app.add_subcommand("dispatcher",
                             "Serve launchers, and print the address; without --config, for the home")

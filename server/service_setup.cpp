@@ -79,12 +79,24 @@ void prepare_file_store(const std::string& conninfo, const fs::path& directory, 
     store::open_file_store(connection, directory, owner);
 }
 
-dispatcher::Service::Options dispatcher_options(const std::string& conninfo, const Settings& settings,
+dispatcher::Service::Options dispatcher_options(const std::string& conninfo, const LiveSettings& settings,
                                                 const Secrets& secrets) {
     return {.conninfo = conninfo,
             .settings = settings,
             .identity = secrets.dispatcher_identity(),
             .sealing_secret = secrets.sealing_secret()};
+}
+
+db::HintBus::Subscription reload_on_request(const LiveSettings& settings, db::HintBus& hints) {
+    return hints.subscribe([settings](const db::Hint& hint) {
+        if (hint.settings) settings.reload_and_log();
+    });
+}
+
+std::string listener_stamp(const GridSettings& settings, const GridSecurity& security) {
+    return fmt::format("{} {} {} {} {} {}", settings.listen, settings.host_name, settings.notify_attempts,
+                       security.directory.native(), file_stamp(security.host_certificate()),
+                       file_stamp(security.host_key()));
 }
 
 const gram::Protocol& grid_protocol(store::GridProtocol id) {
@@ -103,7 +115,7 @@ Gateway::Options https_options(const std::string& conninfo, const ApiContext& ap
         .computing_elements = [api](db::Connection& connection) {
             return info::mds_computing_elements(build_overview(api, connection).load);
         }};
-    const TlsEndpoint endpoint{{api.settings.grid.listen},
+    const TlsEndpoint endpoint{{api.settings->grid.listen},
                                auth::load_credential(security.host_certificate(), security.host_key())};
     Gateway::Options options{conninfo, endpoint, api, security, grid_context};
     for (const gram::Protocol* const protocol : grid_protocols) {

@@ -30,8 +30,15 @@ struct Secrets {
 void prepare_file_store(const std::string& conninfo, const fs::path& directory, store::StoreOwner owner);
 
 [[nodiscard]] dispatcher::Service::Options dispatcher_options(const std::string& conninfo,
-                                                              const Settings& settings,
+                                                              const LiveSettings& settings,
                                                               const Secrets& secrets);
+
+/// Reads the settings again whenever an administrator asks for that, for as long as the result lives. Call it
+/// before anything else subscribes, so that whatever the hint wakes finds the new settings.
+[[nodiscard]] db::HintBus::Subscription reload_on_request(const LiveSettings& settings, db::HintBus& hints);
+
+/// The grid listeners and the notifier are opened again when this changes.
+[[nodiscard]] std::string listener_stamp(const GridSettings& settings, const GridSecurity& security);
 
 [[nodiscard]] const gram::Protocol& grid_protocol(store::GridProtocol id);
 

@@ -7,6 +7,7 @@ import pytest
 from globus import Globus
 from harness import Grid, remove_tree
 from schedulers import Machine
+from site_mode import Site
 from soap import Consumer, GramGateway
 
 
@@ -42,6 +43,19 @@ def machine():
     yield made
     made.close()
     remove_tree(root)
+
+
+@pytest.fixture
+def make_site(machine):
+    sites = []
+
+    def make(more="", grid=""):
+        sites.append(Site(machine, more, grid))
+        return sites[-1]
+
+    yield make
+    for site in sites:
+        site.close()
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Site mode, set up as its manual says, on a machine with accounts of its own and a real Slurm."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -7,13 +8,15 @@ import subprocess
 from harness import BIN, POSTGRES, Grid, until
 from pki import HOUR, Authority
 
+FACTORY = "https://localhost:8443/wsrf/services/ManagedJobFactoryService"
 SETTINGS = """
 database = "host={run} dbname=postgres"
 socket = "{run}/api.sock"
 dispatchers = ["127.0.0.1:7512", "127.0.0.1:7513"]
 lease = "6s"
 {more}
-[grid]
+"""
+GRID = """[grid]
 security = "grid-security"
 {grid}
 """
@@ -39,6 +42,24 @@ class User(Grid):
             "X509_CERT_DIR": str(self.site.security / "certificates"),
         }
 
+    def put(self, name, content):
+        (self.work / name).write_bytes(content)
+        self.site.machine.give(self.work / name, self.name)
+
+    def submit_by_soap(self, document):
+        self.put("job.xml", document.encode())
+        options = ("-submit", "-b", "-J", "-F", FACTORY, "-f", "job.xml", "-o", "job.epr")
+        self.call("htcgrid-ws", *options, env=self.remote())
+        return self.json("status", "last")["id"]
+
+    def log_in(self):
+        """Returns the arguments with which curl lists the user's jobs as the status page does."""
+        link = self.json("web")
+        page = f"http://127.0.0.1:{link['port']}/v1"
+        code = json.dumps({"code": link["url"].split("code=")[1]})
+        login = json.loads(self.call("curl", "-s", "--json", code, f"{page}/login").stdout)["token"]
+        return ["curl", "-s", "--oauth2-bearer", login, f"{page}/jobs"]
+
     def database(self):
         return f"host={self.site.run} dbname=postgres user=htcgrid"
 
@@ -48,23 +69,40 @@ class User(Grid):
 
 class Site:
     def __init__(self, machine, more="", grid=""):
+        """With a `grid` of None the grid ports stay closed."""
         self.machine, self.base = machine, machine.base
         self.bin, self.etc, self.run = (self.base / name for name in ("bin", "etc", "run"))
-        self.bin.mkdir()
-        for program in BIN.glob("htcgrid*"):
-            shutil.copy(program, self.bin)
-        os.chown(self.bin / "htcgrid-switch", 0, machine.ACCOUNTS["htcgrid"])
-        (self.bin / "htcgrid-switch").chmod(0o4750)
+        self.install()
         for directory in (self.etc, self.run):
             directory.mkdir()
             machine.give(directory, "htcgrid")
         self.settings = self.etc / "htcgrid.toml"
-        self.settings.write_text(SETTINGS.format(run=self.run, more=more, grid=grid))
+        grid = "" if grid is None else GRID.format(grid=grid)
+        self.settings.write_text(SETTINGS.format(run=self.run, more=more) + grid)
         self.users = [User(self, name) for name in ("htcgrid", "root", "ann", "bob", "eve")]
         self.service, self.root, self.ann, self.bob, self.eve = self.users
         self.make_certificates()
         self.make_database()
         self.service.call("htcgridd", "init", "--config", self.settings)
+
+    def install(self):
+        self.bin.mkdir()
+        for program in BIN.glob("htcgrid*"):
+            shutil.copy(program, self.bin)
+        os.chown(self.bin / "htcgrid-switch", 0, self.machine.ACCOUNTS["htcgrid"])
+        (self.bin / "htcgrid-switch").chmod(0o4750)
+
+    def admit_three_users(self):
+        """Ann is in the group physics, bob is in biology, and eve is in neither."""
+        groups = self.base / "group"
+        text = groups.read_text().replace("ann,bob", "ann,bob,eve")
+        groups.write_text(text + "physics:x:61020:ann\nbiology:x:61021:bob\n")
+        return self
+
+    def audit(self, *options):
+        return [
+            json.loads(line) for line in self.root.text("admin", "audit", "--json", *options).splitlines()
+        ]
 
     def make_database(self):
         self.service.call(POSTGRES / "initdb", "-N", "--auth=trust", "data")
@@ -106,10 +144,10 @@ class Site:
         self.controllers = [self.role("controller") for _ in range(2)]
         return self
 
-    def add(self, *options):
+    def add(self, *options, name="rig"):
         variable = "SLURM_CONF=" + self.machine.variables()["SLURM_CONF"]
         self.root.cli(
-            "site", "add", "rig", "--scheduler", "slurm", "--env", variable, "--poll", "1s", *options
+            "site", "add", name, "--scheduler", "slurm", "--env", variable, "--poll", "1s", *options
         )
 
     def close(self):

@@ -12,6 +12,8 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/client/transfer.hpp"
+#include "libhtcgrid/json/admin.hpp"
+#include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
 #include "workflow/farm/gaps.hpp"
 
@@ -62,10 +64,27 @@ std::map<JobId, std::string> advice_for_farms(api::Gateway& gateway, const std::
     return advice;
 }
 
+bool is_intervention(const ActionCommand& command) {
+    return command.users.is_set() || command.reason;
+}
+
+void check_selection(api::Gateway& gateway, const ActionCommand& command, const Selection& selection) {
+    const auto [job, index] = selection.target();
+    if (is_intervention(command) && selection.tasks)
+        refuse("an administrator acts on whole jobs, and not on {}", describe_selection(selection));
+    if (index) return static_cast<void>(task_status(gateway, job, *index));
+    const std::string owner = gateway.status(job).owner;
+    if (command.users.user.value_or(owner) != owner)
+        refuse("job {} belongs to {}, and not to {}", number(job), quote(owner),
+               quote(command.users.user.value_or("")));
+}
+
 /// All targets are checked first, so that a typo in the last does not leave the others acted on.
 std::vector<Selection> select(api::Gateway& gateway, const ActionCommand& command) {
     std::vector<Selection> selections;
-    if ((command.all || command.name) == !command.targets.empty())
+    const bool is_for_all =
+        command.all || command.name || (command.users.is_set() && command.targets.empty());
+    if (is_for_all == !command.targets.empty())
         refuse("name either the jobs to {}, or --name or --all", command.action);
     for (const std::string& text : command.targets) {
         if (command.action != "purge") {
@@ -75,10 +94,7 @@ std::vector<Selection> select(api::Gateway& gateway, const ActionCommand& comman
         for (const auto& [job, index] : resolve_targets(gateway, text))
             selections.push_back({job, index ? std::optional{only(*index)} : std::nullopt});
     }
-    for (const Selection& selection : selections) {
-        const auto [job, index] = selection.target();
-        index ? static_cast<void>(task_status(gateway, job, *index)) : static_cast<void>(gateway.status(job));
-    }
+    for (const Selection& selection : selections) check_selection(gateway, command, selection);
     if (!command.targets.empty()) return selections;
     for_each_job(gateway, std::nullopt, true, [&](const JobStatus& job) {
         if (!command.name || has_name(job, *command.name)) selections.push_back({job.id});
@@ -86,14 +102,20 @@ std::vector<Selection> select(api::Gateway& gateway, const ActionCommand& comman
     });
     if (selections.empty() && command.name)
         fail(ErrorKind::not_found,
-             "you have no unfinished job named {}: 'htcgrid list --unfinished' shows the names",
-             quote(*command.name));
-    if (selections.empty() && !command.json) note("You have no unfinished jobs.");
+             "{} no unfinished job named {}: 'htcgrid list --unfinished' shows the names",
+             command.users.is_set() ? "there is" : "you have", quote(*command.name));
+    if (selections.empty() && !command.json)
+        note(command.users.is_set() ? "There are no unfinished jobs." : "You have no unfinished jobs.");
     return selections;
 }
 
 api::Affected act_on(api::Gateway& gateway, const ActionCommand& command, const Selection& selection) {
     if (command.action == "purge") return {api::purge(gateway, selection.target())};
+    if (is_intervention(command)) {
+        const std::string path = fmt::format("/v1/admin/jobs/{}/{}", number(selection.job), command.action);
+        const api::AdminReason body{command.reason.value_or("")};
+        return api::parse_reply<api::Affected>(gateway.transport().send("POST", path, api::to_json(body)));
+    }
     TaskUpdate request = command.request;
     if (!selection.is_single()) request.tasks = selection.tasks;
     return gateway.act(selection.target(), command.action, request);
@@ -128,6 +150,7 @@ int act_with_changes(ActionCommand command, const SubmitOptions& options) {
 int act(const ActionCommand& command) {
     const std::string& action = command.action;
     api::Gateway gateway = api::Gateway::from_environment();
+    gateway.choose_users(command.users);
     const std::vector<Selection> selections = select(gateway, command);
     for (const Selection& selection : selections) {
         const Target target = selection.target();

@@ -36,6 +36,7 @@ struct ListCommand {
     std::optional<Timestamp> since;
     std::optional<Timestamp> until;
     std::optional<int> limit;
+    api::UserChoice users;
     bool json = false;
 };
 int list(const ListCommand& command);
@@ -91,6 +92,9 @@ struct ActionCommand {
     bool all = false;
     std::optional<std::string> name;
     TaskUpdate request = TaskUpdate();
+    // With one of these two it is an administrator's action, of which the owner is told.
+    api::UserChoice users{};
+    std::optional<std::string> reason{};
     bool purges_unfetched = false;
     bool json = false;
 };

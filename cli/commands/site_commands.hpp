@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/commands/common_options.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/json/messages.hpp"
 
 namespace htcgrid::cli {
@@ -55,6 +56,7 @@ int list_partitions(const PartitionsCommand& command);
 struct UsageCommand {
     std::optional<Duration> since;
     std::string site;
+    api::UserChoice users;
     bool csv = false;
     bool json = false;
 };

@@ -68,7 +68,9 @@ void print_job(const JobStatus& job) {
                (job.open ? ", and open for more tasks" : ""));
     std::vector<TableRow> rows{{"", "tasks", format_counts(job.counts)},
                                {"", job.workflow ? "most need" : "each needs", format_needs(job.resources)}};
+    if (job.notice) rows.push_back({"", "notice", *job.notice});
     if (job.work) add_work_rows(rows, *job.work);
+    if (job.owner != account_of(::geteuid()).name) rows.push_back({"", "owner", job.owner});
     if (!job.project.empty()) rows.push_back({"", "project", job.project});
     if (job.priority != 0) rows.push_back({"", "priority", std::to_string(job.priority)});
     rows.push_back({"", "submitted", format_time(job.submitted)});
@@ -165,6 +167,16 @@ void print_one_task(api::Gateway& gateway, const JobStatus& job, TaskIndex index
             : print_task(job, page.tasks.front());
 }
 
+/// An administrator sees another user's job, but not its files.
+bool has_files_for_us(api::Gateway& gateway, JobId job) {
+    try {
+        return api::has_unfetched_files(gateway, {job});
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::not_found) throw;
+        return false;
+    }
+}
+
 void print_status(api::Gateway& gateway, const Selection& selection, const StatusCommand& command) {
     const JobStatus job = gateway.status_with_work(selection.job);
     if (const auto index = selection.target().index)
@@ -174,7 +186,7 @@ void print_status(api::Gateway& gateway, const Selection& selection, const Statu
         return shows_tasks ? print_json_with_tasks(gateway, job, command.state, selection.tasks)
                            : print_line(api::to_json(job));
     print_job(job);
-    if (has_ended(job.state) && api::has_unfetched_files(gateway, {job.id}))
+    if (has_ended(job.state) && has_files_for_us(gateway, job.id))
         print_line(fmt::format("Its output files are waiting for 'htcgrid fetch {}'.", number(job.id)));
     if (shows_tasks)
         for_each_page(gateway, selection, command.state,
@@ -211,6 +223,12 @@ int status(const StatusCommand& command) {
 
 int list(const ListCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
+    api::UserChoice users = command.users;
+    // At a site root runs no tasks, so its own list would always be empty.
+    if (!users.is_set() && ::geteuid() == 0 && gateway.transport().is_local() &&
+        gateway.transport().home() == nullptr)
+        users.all_users = true;
+    gateway.choose_users(users);
     std::vector<JobStatus> jobs;
     // Jobs are numbered in about the order of their submissions, but one may take a while to be stored.
     const Timestamp oldest = command.since ? *command.since - std::chrono::hours{1} : Timestamp::min();
@@ -223,7 +241,9 @@ int list(const ListCommand& command) {
     for (const JobStatus& job : jobs) {
         rows.push_back({std::to_string(number(job.id)), job.name, std::string{name_of(job.state)},
                         format_time(job.submitted), format_counts(job.counts)});
+        if (users.all_users) rows.back().insert(rows.back().begin() + 1, job.owner);
     }
+    if (users.all_users) rows.front().insert(rows.front().begin() + 1, "USER");
     if (command.json) {
         print_line(api::to_json(api::JobList{jobs}));
     } else {

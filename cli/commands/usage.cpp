@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands/site_commands.hpp"
+#include "cli/display/csv.hpp"
 #include "cli/display/terminal.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
@@ -11,19 +12,12 @@
 namespace htcgrid::cli {
 namespace {
 
-/// A spreadsheet would run a cell that begins like a formula, so that gets an apostrophe.
-std::string csv_cell(std::string text) {
-    if (text.find_first_of("=+-@") == 0) text.insert(0, 1, '\'');
-    if (text.find_first_of(",\"") == std::string::npos) return text;
-    return fmt::format("\"{}\"", replace_all(text, "\"", "\"\""));
-}
-
 std::string as_csv(std::span<const Usage> entries) {
     std::string text = "user,project,tasks,used_core_hours,idle_core_hours\n";
     for (const Usage& usage : entries) {
-        text += fmt::format("{},{},{},{:.6f},{:.6f}\n", csv_cell(printable(usage.user)),
-                            csv_cell(printable(usage.project)), usage.tasks, usage.used_core_hours,
-                            usage.idle_core_hours);
+        text += format_csv_row({printable(usage.user), printable(usage.project), std::to_string(usage.tasks),
+                                fmt::format("{:.6f}", usage.used_core_hours),
+                                fmt::format("{:.6f}", usage.idle_core_hours)});
     }
     return text;
 }
@@ -54,7 +48,9 @@ std::string as_text(std::span<const Usage> entries) {
 }  // namespace
 
 int show_usage(const UsageCommand& command) {
-    const api::UsageList list = api::Gateway::from_environment().usage(command.since, command.site);
+    api::Gateway gateway = api::Gateway::from_environment();
+    gateway.choose_users(command.users);
+    const api::UsageList list = gateway.usage(command.since, command.site);
     if (command.json) {
         print_line(api::to_json(list));
     } else {

@@ -39,7 +39,7 @@ std::string remark_on(const PartitionInfo& partition) {
         remarks.emplace_back("a ticket with no launcher");
     if (partition.group.is_reserved && partition.site == local_site)
         remarks.push_back("only for --site " + partition.site);
-    for (const auto& [host, time_left] : partition.quarantined)
+    for (const auto& [host, time_left, owner] : partition.quarantined)
         remarks.push_back(fmt::format("{} is quarantined for {}", host, in_whole_seconds(time_left)));
     for (const std::string& text : {partition.reason, partition.note}) {
         if (!text.empty()) remarks.push_back(text);

@@ -78,10 +78,14 @@ std::string one_of(Text text, const auto& words) {
     return word;
 }
 
+/// Adds --user and --all-users, which are for administrators.
+void add_user_options(CLI::App& app, api::UserChoice& choice);
+
 void add_run_and_submit(Grammar& grammar);
 void add_workflow_commands(Grammar& grammar);
 void add_job_commands(Grammar& grammar);
 void add_gateway_commands(Grammar& grammar);
 void add_site_commands(Grammar& grammar);
+void add_admin_commands(Grammar& grammar);
 
 }  // namespace htcgrid::cli

@@ -55,6 +55,7 @@ void add_list(Grammar& grammar) {
     add_parsed_option(app, "--until", "TIME", "Only those submitted before then",
                       [&](Text text) { options.until = parse_past_time(text, time_now()); });
     add_number_option(app, "--limit", options.limit, 1, highest_index, "Only the newest N");
+    add_user_options(app, options.users);
 }
 
 void add_top(Grammar& grammar) {
@@ -124,6 +125,8 @@ void add_action(Grammar& grammar, Text name, Text help) {
     add_text_option(app, "--name", "PATTERN",
                     "Your unfinished jobs with this name, in which * stands for any text", options.name);
     app.add_flag("--all", options.all, "All your unfinished jobs")->excludes("--name");
+    add_user_options(app, options.users);
+    add_text_option(app, "--reason", "TEXT", "For administrators: what the owner is told", options.reason);
 }
 
 void add_change(Grammar& grammar, Text name, Text help, Text examples) {

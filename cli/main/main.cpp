@@ -40,7 +40,7 @@ void add_commands(Grammar& grammar, std::string_view wanted) {
     grammar.app.footer(overall_examples);
     grammar.app.require_subcommand(0, 1);
     for (const auto add : {add_run_and_submit, add_workflow_commands, add_job_commands, add_gateway_commands,
-                           add_site_commands}) {
+                           add_site_commands, add_admin_commands}) {
         add(grammar);
         if (std::ranges::count(grammar.app.get_subcommands({}), wanted, &CLI::App::get_name) > 0) return;
     }
@@ -67,8 +67,9 @@ int execute(std::span<const char* const> words) {
         command.insert(command.end(), command.empty() ? dashes + 1 : dashes, words.end());
     if (!command.empty() && chosen->get_option_no_throw("--shell") == nullptr)
         refuse("only submit, run, farm, update and retry take a program after --");
-    const std::vector<CLI::App*> verbs = chosen->get_subcommands();
-    return grammar.actions.at(verbs.empty() ? chosen : verbs.front())();
+    const CLI::App* verb = chosen;
+    while (!verb->get_subcommands().empty()) verb = verb->get_subcommands().front();
+    return grammar.actions.at(verb)();
 }
 
 }  // namespace

@@ -91,6 +91,7 @@ void add_usage(Grammar& grammar) {
     add_time_option(app, "--since", "Only partitions that were there within so long, such as 30d",
                     options.since);
     add_text_option(app, "--site", "NAME", "Only this site", options.site);
+    add_user_options(app, options.users);
 }
 
 void add_ticket(Grammar& grammar) {

@@ -2,6 +2,7 @@
 // does no I/O.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -94,6 +95,10 @@ struct Driver {
     QueueDescription (*read_description)(const std::string& queue, std::string_view) = nullptr;
     /// Returns a command that prints why a job is stuck, where the listing does not say.
     Argv (*explain)(const std::string& handle) = nullptr;
+    /// Returns a command that lists the nodes that an administrator has drained in the scheduler.
+    Argv (*list_drained)() = nullptr;
+    /// Returns the reason for each of those nodes.
+    std::map<std::string, std::string> (*read_drained)(std::string_view) = nullptr;
 };
 
 extern const Driver slurm;

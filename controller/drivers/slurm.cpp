@@ -115,6 +115,16 @@ QueueDescription read_description(const std::string& queue, std::string_view tex
     return shape;
 }
 
+/// A node has a line for each queue that it is in. The state filter also matches nodes that still run jobs.
+std::map<std::string, std::string> read_drained(std::string_view text) {
+    std::map<std::string, std::string> reasons;
+    for (const std::string_view line : split(text, '\n')) {
+        const std::vector<std::string_view> fields = split(trim(line), '|');
+        if (fields.size() >= 3 && fields[0] == "drained") reasons[std::string{fields[1]}] = fields[2];
+    }
+    return reasons;
+}
+
 constexpr auto refusals = std::to_array<std::string_view>(
     {"Invalid ", "invalid ", "unrecognized option", "Job violates accounting", "Requested ",
      "Node count specification", "More processors requested", "Memory specification",
@@ -139,6 +149,10 @@ began=${times% *} ends=${times#* })",
     .hosts = "scontrol show hostnames",
     .describe = []() -> Argv { return {"sinfo", "-h", "-a", "-e", "-o", "%P|%c|%m|%l|%D|%s"}; },
     .read_description = read_description,
+    .list_drained = []() -> Argv {
+        return {"sinfo", "-h", "-a", "-N", "-t", "drain", "-o", "drained|%N|%E"};
+    },
+    .read_drained = read_drained,
 };
 
 }  // namespace htcgrid::controller

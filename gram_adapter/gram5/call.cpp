@@ -17,7 +17,7 @@ namespace {
 Address own_address(const Call& call) {
     const std::string& named = call.request.message.host;
     const bool is_usable = is_host_name(named) && named.find(':') == std::string::npos;
-    return {is_usable ? named : call.context.common.settings.grid.host_name, call.context.port};
+    return {is_usable ? named : call.context.common.settings->grid.host_name, call.context.port};
 }
 
 Url client_url(const std::string& url) {
@@ -79,7 +79,7 @@ gram::rsl::RequestOrigin Call::request_origin(const std::string& account, const 
 /// A client listens on all its addresses, and often calls itself by a name that the gateway cannot reach.
 std::string Call::peer_for(const std::string& url) const {
     const Address named = client_url(url).address;
-    const std::vector<Network>& others = context.common.settings.grid.callbacks;
+    const std::vector<Network> others = context.common.settings->grid.callbacks;
     const auto allowed =
         others.empty() ? std::nullopt : choose_callback(resolve_host(named.host), client.address, others);
     return to_string(Address{to_string(allowed.value_or(client.address)), named.port});

@@ -7,7 +7,7 @@
 
 #include "gram_adapter/store/subscriptions.hpp"
 #include "libhtcgrid/auth/x509.hpp"
-#include "libhtcgrid/config/settings.hpp"
+#include "libhtcgrid/config/live_settings.hpp"
 #include "libhtcgrid/json/messages.hpp"
 #include "libhtcgrid/model/fit.hpp"
 
@@ -15,7 +15,7 @@ namespace htcgrid::gram {
 
 /// What the server provides to a grid protocol.
 struct ProtocolContext {
-    Settings settings;
+    LiveSettings settings;
     fs::path ca_directory;
     auth::Credential delegation;  ///< WS-GRAM's clients delegate to this key.
     std::string sealing_secret;
@@ -26,7 +26,7 @@ struct ProtocolContext {
     std::function<std::string(db::Connection&)> computing_elements;
 
     [[nodiscard]] store::SubmitSettings submit_settings() const {
-        return {settings.max_losses, settings.limits.queued_tasks};
+        return {settings->max_losses, settings->limits.queued_tasks};
     }
 };
 

@@ -29,6 +29,7 @@ struct HttpReply {
 
 /// How a protocol is served by the HTTPS listener.
 struct HttpHandler {
+    store::GridProtocol id{};
     std::string_view path_prefix;  ///< The protocol gets the requests whose path begins with this.
     std::int64_t body_limit = 0;
     const char* content_type = nullptr;

@@ -14,6 +14,7 @@
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/gangs.hpp"
+#include "libhtcgrid/store/interventions.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/store/sites.hpp"
@@ -104,6 +105,9 @@ GridJob add(Ledger& ledger, const GridSubmission& submission, const NewGridJob& 
                                 added.awaits_commit, added.outcome ? added.outcome->exit_code : std::nullopt);
     if (rows.empty()) throw DuplicateClientId{};
     added.id = rows.front().next<GridJobId>();
+    if (!wanted.job && wanted.subjobs.empty())
+        ledger.audit(
+            {.action = AuditAction::submit, .owner = added.owner, .detail = "a request with nothing to run"});
     for (const NewGridJob& subjob : wanted.subjobs)
         added.subjobs.push_back(add(ledger, submission, subjob, added.id, queues));
     if (wanted.coupling) add_gang_of_subjobs(ledger, wanted, added, queues);
@@ -126,7 +130,8 @@ Progress assemble(const GridJob& job, std::vector<Progress>::const_iterator& nex
     return combine(all);
 }
 
-void change_jobs(Database& database, const GridJob& job, const std::function<void(Ledger&, JobId)>& change,
+void change_jobs(Database& database, const GridJob& job, AuditAction action,
+                 const std::function<void(Ledger&, JobId)>& change,
                  const std::function<void(Ledger&)>& then = {}) {
     database.change([&](Ledger& ledger) {
         const std::vector<JobId> jobs = job.jobs();
@@ -134,7 +139,10 @@ void change_jobs(Database& database, const GridJob& job, const std::function<voi
         // Queue the notices first, or subscribers would never learn of a hold that this change ends.
         ledger.hint().notices = queue_notices(ledger.connection(), jobs);
         for (const JobId id : jobs) {
-            if (ledger.find(id) != nullptr) change(ledger, id);
+            if (ledger.find(id) == nullptr) continue;
+            if (action == AuditAction::release) overrule_intervention(ledger.connection(), id);
+            change(ledger, id);
+            ledger.audit({action, id, job.owner});
         }
         if (then) then(ledger);
     });
@@ -220,12 +228,13 @@ std::vector<Progress> read_progress(db::Connection& connection, std::span<const 
 }
 
 void release(Database& database, const GridJob& job) {
-    change_jobs(database, job, [](Ledger& ledger, JobId id) { act_on(ledger, {id}, Action::release); });
+    change_jobs(database, job, AuditAction::release,
+                [](Ledger& ledger, JobId id) { act_on(ledger, {id}, Action::release); });
 }
 
 bool commit(Database& database, const GridJob& job) {
     bool is_in_time = false;
-    change_jobs(database, job, [&](Ledger& ledger, JobId id) {
+    change_jobs(database, job, AuditAction::release, [&](Ledger& ledger, JobId id) {
         is_in_time = !ledger.connection().run(sql::commit_grid_job, job.id).empty();
         if (is_in_time) act_on(ledger, {id}, Action::release);
     });
@@ -233,7 +242,7 @@ bool commit(Database& database, const GridJob& job) {
 }
 
 void cancel(Database& database, const GridJob& job) {
-    change_jobs(database, job, [&](Ledger& ledger, JobId id) {
+    change_jobs(database, job, AuditAction::cancel, [&](Ledger& ledger, JobId id) {
         // Otherwise it would look like a job whose commit never came.
         if (job.awaits_commit) ledger.connection().run(sql::commit_grid_job, job.id);
         cancel_except_clean_up(ledger, id);
@@ -243,7 +252,7 @@ void cancel(Database& database, const GridJob& job) {
 void destroy(Database& database, const GridJob& job) {
     std::vector<GridJobId> ids{job.id};
     for (const GridJob& subjob : job.subjobs) ids.push_back(subjob.id);
-    change_jobs(database, job, cancel_except_clean_up, [&](Ledger& ledger) {
+    change_jobs(database, job, AuditAction::destroy, cancel_except_clean_up, [&](Ledger& ledger) {
         ledger.connection().run(sql::mark_grid_jobs_destroyed, db::column(ids));
     });
 }

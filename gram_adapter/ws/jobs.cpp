@@ -42,7 +42,7 @@ Property stream_url(const Call& call, const store::GridJob& job, std::string_vie
                 const api::AccountInfo account = call.context.account(job.owner);
                 const JobDescription description = gram::translate(fields, {account, job.key}, account.home);
                 if ((description.*path).empty()) return;
-                const Address server{call.context.settings.grid.host_name, 2811};
+                const Address server{call.context.settings->grid.host_name, 2811};
                 const fs::path file = fs::path{description.directory} / (description.*path);
                 add_element(parent, name,
                             fmt::format("gsiftp://{}{}", to_string(server), percent_encode(file.native())));

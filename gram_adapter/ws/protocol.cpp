@@ -75,7 +75,8 @@ HttpReply fault_reply(const Error& error) {
 }  // namespace
 
 const gram::Protocol protocol{.id = store::GridProtocol::ws_gram,
-                              .https = gram::HttpHandler{.path_prefix = "/wsrf/",
+                              .https = gram::HttpHandler{.id = store::GridProtocol::ws_gram,
+                                                         .path_prefix = "/wsrf/",
                                                          .body_limit = limits::xml_bytes,
                                                          .content_type = xml::content_type,
                                                          .answer = answer,

@@ -83,7 +83,9 @@ Resource open_index(const Call& call) {
         add_element(entry, "wssg:ServiceGroupEntryEPR").append_attribute("xsi:nil") = "true";
         add_endpoint(entry, "wssg:MemberServiceEPR",
                      {call.request.base_url, Service::factory, gram::scheduler_kinds.front()});
-        const Node content = add_element(entry, "wssg:Content");
+        Node content = add_element(entry, "wssg:Content");
+        // GT4's Java client cannot read an entry whose content has no type.
+        content.append_attribute("xsi:type") = "agg:AggregatorContent";
         add_element(content, "agg:AggregatorConfig");
         computing_elements(call, "ce:GLUECE").add(add_element(content, "agg:AggregatorData"));
     };

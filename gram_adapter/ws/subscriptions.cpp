@@ -20,7 +20,8 @@ std::string allowed_peer(const Call& call, const std::string& url) {
     if (parsed.scheme != "https" && parsed.scheme != "http")
         refuse("a consumer's address must be https or http, and not {}", quote(url));
     const std::vector<IpAddress> candidates = resolve_host(parsed.address.host);
-    const auto allowed = choose_callback(candidates, call.request.peer, call.context.settings.grid.callbacks);
+    const auto allowed =
+        choose_callback(candidates, call.request.peer, call.context.settings->grid.callbacks);
     if (allowed) return to_string(Address{to_string(*allowed), parsed.address.port});
     log::warn("refused {} a callback to {}", to_string(call.request.peer), quote(url));
     fail(ErrorKind::forbidden,

@@ -8,6 +8,8 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/site.hpp"
+#include "libhtcgrid/store/counters.hpp"
+#include "libhtcgrid/store/share_use.hpp"
 
 namespace htcgrid::dispatcher {
 namespace {
@@ -47,10 +49,17 @@ Clock::time_point Dispatcher::step(std::vector<IncomingMessage> incoming_message
         Reports reports;
         for (IncomingMessage& incoming : incoming_messages) receive(incoming, reports, now);
         const bool has_new_launchers = std::exchange(has_new_launchers_, false);
-        if (is_tick) maintain_leases(now);
+        if (is_tick) {
+            maintain_leases(now);
+            sum_up_use();
+            policy_.expire();
+        }
         if (is_tick || hint.work || has_new_launchers) wants_round_ = true;
         exchange(reports, now);
-        if (is_tick || hint.pending_actions || has_new_launchers) forward_pending_actions();
+        if (is_tick || hint.pending_actions || has_new_launchers) {
+            forward_pending_actions();
+            enforce_drains();
+        }
         if (is_tick) forward_renewals(now);
         if (hint.purged_inputs) order_cache_checks();
     } catch (const Error& error) {
@@ -182,17 +191,46 @@ void Dispatcher::maintain_leases(Clock::time_point now) {
 }
 
 void Dispatcher::check_for_bad_node(Peer& peer, Clock::time_point now) {
-    BadNodeDetector& detector = peer.bad_node_detector();
-    if (!detector.is_due() || settings_.quarantine == Duration{}) return;
+    if (settings_.quarantine == Duration{}) return;
     const LauncherId launcher = peer.session().launcher;
-    if (!detector.evaluate(store::read_node_failure_stats(database_.connection(), launcher, detector.jobs(),
-                                                          detector.min_healthy_run_time()),
-                           now))
-        return;
-    detector.suspend_until(now + settings_.quarantine);
-    store::quarantine_launcher(database_, launcher, settings_.quarantine);
-    log::warn("launcher {} fails tasks that others do not, and gets none for {}",
-              static_cast<std::int64_t>(launcher), format_duration(settings_.quarantine));
+    Peer::Detectors& detectors = peer.bad_node_detectors();
+    for (auto& [owner, detector] : detectors) {
+        if (!detector.is_due() || owner.has_value() != peer.is_shared()) continue;
+        const auto other_nodes = store::read_node_failure_stats(
+            database_.connection(), launcher, detector.jobs(), detector.min_healthy_run_time());
+        if (!detector.evaluate(other_nodes, now)) continue;
+        const auto refused = store::quarantine_launcher(database_, launcher, settings_.quarantine, owner);
+        detectors[refused].suspend_until(now + settings_.quarantine);
+        log::warn("launcher {} fails tasks that others do not, and gets none{} for {}",
+                  static_cast<std::int64_t>(launcher), refused ? " of " + quote(*refused) : "",
+                  format_duration(settings_.quarantine));
+    }
+}
+
+void Dispatcher::sum_up_use() {
+    if (rounds_ == 0) return;
+    db::Connection& connection = database_.connection();
+    connection.transact([&] {
+        store::sum_up_use(connection, settings_.share_half_life);
+        store::count_rounds(connection, rounds_, std::chrono::floor<Duration>(round_time_));
+    });
+    rounds_ = 0;
+    round_time_ = {};
+}
+
+/// A drained launcher gives back the tasks that it has not started, and after the deadline the others too.
+void Dispatcher::enforce_drains() {
+    if (is_idle()) return;
+    policy_.request(database_.connection());
+    policy_.update(database_.connection());
+    for (const auto& [connection, peer] : peers_) {
+        const Drain* const drain = peer.drain_in(policy_.drains());
+        if (drain == nullptr || peer.is_idle()) continue;
+        wire::FromDispatcher message;
+        wire::Orders& orders = *message.mutable_orders();
+        peer.list_tasks(drain->is_overdue ? *orders.mutable_interrupt() : *orders.mutable_recall());
+        sender_.send(connection, message);
+    }
 }
 
 void Dispatcher::forward_pending_actions() {

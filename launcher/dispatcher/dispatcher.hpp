@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "launcher/dispatcher/peer.hpp"
+#include "launcher/dispatcher/policy_cache.hpp"
 #include "launcher/dispatcher/silence_watch.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/config/settings.hpp"
@@ -66,6 +67,8 @@ public:
     /// The handler must see that each request is answered. Without one, `step` answers them itself.
     void on_request(OnRequest handler) { on_request_ = std::move(handler); }
 
+    void set_settings(Settings settings) { settings_ = std::move(settings); }
+
     /// A paused dispatcher records results and forwards orders, but assigns no task.
     void set_paused(bool is_paused) { is_paused_ = is_paused; }
 
@@ -87,11 +90,12 @@ private:
     void exchange(const Reports& reports, Clock::time_point now);
     void record(store::Ledger& ledger, const Reports& reports, Round& round);
     void claim(store::Ledger& ledger, Round& round, Clock::time_point now);
-    [[nodiscard]] std::map<std::string, OwnerUsage> owner_usage(
-        std::span<const store::RunnableJob> jobs) const;
+    [[nodiscard]] ShareState shares_for(db::Connection& connection, std::span<const store::RunnableJob> jobs);
     void send_assignments(Round& round, std::map<ConnectionId, wire::FromDispatcher>& replies);
     [[nodiscard]] std::string open_proxy(std::string_view sealed);
     void forward_pending_actions();
+    void enforce_drains();
+    void sum_up_use();
     void order_cache_checks();
     void forward_renewals(Clock::time_point now);
 
@@ -105,7 +109,11 @@ private:
     std::map<std::string, std::int64_t> owner_turns_;
     std::int64_t turn_ = 0;
     std::set<JobId> contended_;
+    PolicyCache policy_;
     SilenceWatch silence_watch_;
+    /// The rounds that have recorded reports since the last tick, and how long they have taken.
+    std::int64_t rounds_ = 0;
+    Clock::duration round_time_{};
     bool has_new_launchers_ = false;
     bool has_new_launchers_since_tick_ = false;  ///< Whether a launcher has connected since the last tick.
     bool wants_round_ = false;

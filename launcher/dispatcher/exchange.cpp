@@ -46,13 +46,18 @@ void Dispatcher::exchange(const Reports& reports, Clock::time_point now) {
     Round round;
     const auto changes_something = [&](const auto& entry) { return has_updates(*entry.second); };
     const auto has_room = [](const auto& entry) { return entry.second.has_room(); };
-    if ((std::exchange(wants_round_, false) && std::ranges::any_of(peers_, has_room)) ||
-        std::ranges::any_of(reports, changes_something)) {
+    const bool has_news = std::ranges::any_of(reports, changes_something);
+    if ((std::exchange(wants_round_, false) && std::ranges::any_of(peers_, has_room)) || has_news) {
+        const auto began = Clock::now();
         database_.change([&](store::Ledger& ledger) {
             round = {};
             record(ledger, reports, round);
             if (!is_paused_) claim(ledger, round, now);
         });
+        if (has_news) {
+            ++rounds_;
+            round_time_ += Clock::now() - began;
+        }
         contended_ = round.claims.contended;
         wants_round_ = round.claims.has_unmet_grants || round.is_full;
     }
@@ -79,6 +84,7 @@ void Dispatcher::record(store::Ledger& ledger, const Reports& reports, Round& ro
         sessions.push_back(peer->second.session());
         accepted.push_back({sessions.back().launcher, report});
     }
+    policy_.request(ledger.connection());
     store::lock_sessions(ledger.connection(), sessions, round.locked);
     // Jobs that another transaction had locked in the last round are waited for now, in lock order.
     std::vector<JobId> jobs = store::jobs_in(accepted);
@@ -98,10 +104,13 @@ void Dispatcher::record(store::Ledger& ledger, const Reports& reports, Round& ro
 }
 
 void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point now) {
+    policy_.update(ledger.connection());
     std::vector<AvailableLauncher> launchers;
     std::vector<store::Session> sessions;
     for (const auto& [connection, peer] : peers_) {
-        if (!peer.takes_tasks(now) || round.superseded.contains(connection)) continue;
+        if (!peer.takes_tasks(now) || round.superseded.contains(connection) ||
+            peer.drain_in(policy_.drains()) != nullptr)
+            continue;
         launchers.push_back(peer.availability(now));
         sessions.push_back(peer.session());
     }
@@ -124,7 +133,7 @@ void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point no
     const std::size_t most = std::max(max_matches, round.results);
     std::vector<store::Grant> grants;
     for (const auto& [job, launcher, avoids_failed_tasks, is_expedited] :
-         match(jobs, launchers, owner_usage(jobs), std::move(pools), most)) {
+         match(jobs, launchers, shares_for(ledger.connection(), jobs), std::move(pools), most)) {
         grants.push_back({.session = sessions[launcher],
                           .task_group = jobs[job].task_group(),
                           .queue = jobs[job].queue,
@@ -144,16 +153,25 @@ void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point no
     round.job_specs = store::read_job_specs(ledger.connection(), unknown);
 }
 
-std::map<std::string, OwnerUsage> Dispatcher::owner_usage(std::span<const store::RunnableJob> jobs) const {
-    std::map<std::string, OwnerUsage> owners;
+ShareState Dispatcher::shares_for(db::Connection& connection, std::span<const store::RunnableJob> jobs) {
+    ShareState shares = policy_.shares_for(connection, jobs, settings_.share_half_life);
+    std::set<const ShareBalance*> rivals;
+    const Demand* last = nullptr;
     for (const store::RunnableJob& job : jobs) {
-        const auto turn = owner_turns_.find(job.demand.owner);
-        owners[job.demand.owner].turn = turn == owner_turns_.end() ? 0 : turn->second;
+        if (last != nullptr && last->owner == job.demand.owner && last->project == job.demand.project)
+            continue;
+        last = &job.demand;
+        const OwnerBalances balances = shares.balances_of(last->owner, last->project);
+        rivals.insert({balances.user, balances.competitor});
+        if (const auto turn = owner_turns_.find(last->owner); turn != owner_turns_.end())
+            balances.user->turn = turn->second;
+        balances.competitor->turn = std::max(balances.competitor->turn, balances.user->turn);
     }
-    if (owners.size() > 1) {
-        for (const auto& [connection, peer] : peers_) peer.add_usage_to(owners);
+    for (const auto& [id, peer] : peers_) {
+        if (rivals.size() > 1) peer.add_held_cores_to(shares);
+        peer.credit_lent_cores(shares);
     }
-    return owners;
+    return shares;
 }
 
 std::string Dispatcher::open_proxy(std::string_view sealed) {
@@ -195,7 +213,7 @@ void Dispatcher::send_assignments(Round& round, std::map<ConnectionId, wire::Fro
             size += detail_size;
             *assignment.mutable_detail() = std::move(detail);
         }
-        peer.assign(attempt, task_group.number, demand.owner, demand.resources);
+        peer.assign(attempt, task_group.number, demand.owner, demand.project, demand.resources);
         owner_turns_[demand.owner] = ++turn_;
     }
 }

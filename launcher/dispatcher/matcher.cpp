@@ -4,6 +4,8 @@
 #include <set>
 #include <tuple>
 
+#include "launcher/dispatcher/turn_order.hpp"
+
 namespace htcgrid::dispatcher {
 namespace {
 
@@ -22,6 +24,7 @@ const Shortage short_cores{Obstacle::cores};
 
 struct Contender {
     const store::RunnableJob* job = nullptr;
+    OwnerBalances balances;
     std::vector<std::size_t> launchers;  // The launchers that the job fits when they are idle.
     // For each launcher, how many of the job's tasks it must leave to other launchers.
     std::map<std::size_t, std::int64_t> avoided;
@@ -62,21 +65,26 @@ using Reservations = std::map<Shortage, const Contender*>;
 class Round {
 public:
     Round(std::span<const store::RunnableJob> jobs, std::vector<AvailableLauncher> launchers,
-          std::map<std::string, OwnerUsage> owners, PoolState pools)
+          ShareState shares, PoolState pools)
         : launchers_{std::move(launchers)},
           reserved_(launchers_.size()),
           expedited_(launchers_.size()),
-          owners_{std::move(owners)},
+          shares_{std::move(shares)},
           pools_{std::move(pools)} {
         for (const store::RunnableJob& job : jobs) {
-            Contender& contender = contenders_.emplace_back(Contender{.job = &job, .turn = job.turn});
+            Contender& contender = contenders_.emplace_back(
+                Contender{.job = &job,
+                          .balances = shares_.balances_of(job.demand.owner, job.demand.project),
+                          .turn = job.turn});
             for (std::size_t launcher = 0; launcher < launchers_.size(); ++launcher) {
-                if (!obstacle(job.demand, launchers_[launcher].offer))
+                const AvailableLauncher& one = launchers_[launcher];
+                if (!obstacle(job.demand, one.offer) &&
+                    std::ranges::count(one.refused_owners, job.demand.owner) == 0)
                     contender.launchers.push_back(launcher);
             }
             if (job.has_retries) count_avoided(contender);
             contender.can_fill_all = !contender.is_small() && job.available >= room_for(contender);
-            clock_ = std::max({clock_, job.turn, owners_[job.demand.owner].turn});
+            clock_ = std::max({clock_, job.turn, contender.balances.user->turn});
         }
         const auto is_full_stream = [](const Contender& one) {
             return one.can_fill_all && one.may_prefetch();
@@ -95,7 +103,6 @@ public:
 
 private:
     using Place = std::optional<std::size_t> (Round::*)(Contender&);
-    using Rank = std::tuple<int, std::int64_t, std::int64_t, std::size_t>;
 
     void count_avoided(Contender& contender) const {
         const auto is_its = [&](const store::FailedTask& failed) {
@@ -116,7 +123,7 @@ private:
         return room;
     }
 
-    [[nodiscard]] Rank rank(std::size_t position) const {
+    [[nodiscard]] TurnOrder::Rank rank(std::size_t position) const {
         const Contender& contender = contenders_[position];
         return {-contender.job->priority, contender.tasks_held() * contender.needs().cpus, contender.turn,
                 position};
@@ -124,19 +131,14 @@ private:
 
     /// Gives the jobs one turn at a time, until `place` finds no launcher for any of them.
     void take_turns(Place place) {
-        std::map<std::string, std::set<Rank>> queues;
+        TurnOrder order;
         for (std::size_t position = 0; position < contenders_.size(); ++position) {
-            queues[contenders_[position].job->demand.owner].insert(rank(position));
+            order.add(contenders_[position].balances, rank(position));
             contenders_[position].candidates.clear();
         }
-        while (!queues.empty() && matches_.size() < most_) {
-            const auto queue = std::ranges::min_element(queues, {}, [&](const auto& entry) {
-                const OwnerUsage& usage = owners_[entry.first];
-                return std::pair{usage.cores, usage.turn};
-            });
-            const std::size_t position = std::get<3>(queue->second.extract(queue->second.begin()).value());
-            if (take_turn(position, place)) queue->second.insert(rank(position));
-            if (queue->second.empty()) queues.erase(queue);
+        while (!order.empty() && matches_.size() < most_) {
+            const std::size_t position = order.begin_turn();
+            order.end_turn(take_turn(position, place) ? std::optional{rank(position)} : std::nullopt);
         }
     }
 
@@ -145,12 +147,36 @@ private:
         Contender& contender = contenders_[position];
         for (int left = turn_length_; left > 0 && matches_.size() < most_; --left) {
             if (contender.granted >= contender.job->available) return false;
-            if (!has_room_in_pools(contender)) return false;
+            if (!is_within_limits(contender, charge_of(contender.needs(), 1)) ||
+                !has_room_in_pools(contender))
+                return false;
             const auto launcher = (this->*place)(contender);
             if (!launcher) return false;
+            // What a task of whole nodes counts for is known only now.
+            if (contender.needs().mode == NodeMode::co &&
+                !is_within_limits(contender, charge_on(contender, *launcher)))
+                return false;
             grant(position, *launcher);
         }
         return true;
+    }
+
+    /// A job that has nothing reserves a full limit on cores or GPUs against the jobs behind it.
+    bool is_within_limits(const Contender& contender, const Charge& task) {
+        return std::ranges::all_of(contender.balances.all, [&](const ShareBalance* balance) {
+            if (reserved_limits_.contains({balance, ShareLimit::cores}) ||
+                (task.devices > 0 && reserved_limits_.contains({balance, ShareLimit::devices})))
+                return false;
+            const auto limit = balance->limit_against(task);
+            if (limit && contender.tasks_held() == 0 && !contender.launchers.empty() &&
+                !balance->limit_below(task))
+                reserved_limits_.emplace(balance, *limit);
+            return !limit;
+        });
+    }
+
+    [[nodiscard]] Charge charge_on(const Contender& contender, std::size_t launcher) const {
+        return charge_of(contender.needs(), launchers_[launcher].offer.node.cores);
     }
 
     /// If a pool is short, a job that has nothing from it reserves it against the jobs behind it.
@@ -175,9 +201,10 @@ private:
         chosen.devices.take(size, chosen.offer.node);
         pools_.used.add(contender.pools());
         ++contender.granted;
-        OwnerUsage& owner = owners_[contender.job->demand.owner];
-        owner.cores += size.cores;
-        contender.turn = owner.turn = ++clock_;
+        const OwnerBalances& balances = contender.balances;
+        balances.charge(charge_on(contender, launcher));
+        balances.hold_cores(size.cores);
+        contender.turn = balances.user->turn = balances.competitor->turn = ++clock_;
         matches_.push_back({position, launcher, contender.avoided.contains(launcher)});
     }
 
@@ -319,7 +346,8 @@ private:
     std::vector<AvailableLauncher> launchers_;
     std::vector<Reservations> reserved_;
     std::vector<int> expedited_;  // The number of expedited tasks on each launcher.
-    std::map<std::string, OwnerUsage> owners_;
+    ShareState shares_;
+    std::set<std::pair<const ShareBalance*, ShareLimit>> reserved_limits_;
     PoolState pools_;
     std::set<std::string> reserved_pools_;
     // For each owner and resource, the highest priority of a job that lacks the resource.
@@ -334,8 +362,8 @@ private:
 }  // namespace
 
 std::vector<Match> match(std::span<const store::RunnableJob> jobs, std::vector<AvailableLauncher> launchers,
-                         std::map<std::string, OwnerUsage> owners, PoolState pools, std::size_t most) {
-    return Round{jobs, std::move(launchers), std::move(owners), std::move(pools)}.run(most);
+                         ShareState shares, PoolState pools, std::size_t most) {
+    return Round{jobs, std::move(launchers), std::move(shares), std::move(pools)}.run(most);
 }
 
 }  // namespace htcgrid::dispatcher

@@ -1,12 +1,12 @@
 // The matcher decides which job's tasks go to which launcher. It is a pure function.
 //
-// Turns: the owner who holds the fewest cores goes next. Among that owner's jobs the highest priority wins,
-// then the job that holds the fewest cores, then the one that has waited longest.
-// Packing: each launcher and each job in a round costs database rows. So a job that could fill every node
-// fills them one by one, and when all jobs are such streams of brief tasks, a turn is many tasks.
+// Turns: the owner with the least load for their weight goes next (model/share_state.hpp). Among that owner's
+// jobs the highest priority wins, then the job that holds the fewest cores, then the one that has waited
+// longest. Packing: each launcher and each job in a round costs database rows. So a job that could fill every
+// node fills them one by one, and when all jobs are such streams of brief tasks, a turn is many tasks.
 // Reserving: a job that has less than its fair amount and finds no room reserves the missing resource on one
 // node against the jobs behind it, so a stream of small tasks cannot starve a large one.
-// A pool is reserved in the same way.
+// A pool, and a share's limit on cores or GPUs, are reserved in the same way.
 // Prefetch: only jobs whose tasks have proved brief, and need no pool, are sent beyond a launcher's free
 // cores. Expediting: a small job does not wait behind the tasks that were prefetched for a large one.
 // Retries: a task is not tried again where it has just failed, if some other launcher has not failed its job.
@@ -17,6 +17,7 @@
 #include <string>
 #include <vector>
 
+#include "libhtcgrid/model/share_state.hpp"
 #include "libhtcgrid/store/claim.hpp"
 
 namespace htcgrid::dispatcher {
@@ -31,11 +32,7 @@ struct AvailableLauncher {
     int prefetch = 0;                            ///< How many cores of tasks it wants beyond its own cores.
     std::span<const store::FailedTask> avoided;  ///< Tasks that have just failed there.
     DeviceUse devices{};
-};
-
-struct OwnerUsage {
-    int cores = 0;
-    std::int64_t turn = 0;  ///< This is greater for an owner who was served more recently.
+    std::vector<std::string> refused_owners{};  ///< Their tasks have been failing there.
 };
 
 /// The assignment of one task. `job` and `launcher` are positions in the arguments of `match`.
@@ -48,8 +45,7 @@ struct Match {
 };
 
 [[nodiscard]] std::vector<Match> match(std::span<const store::RunnableJob> jobs,
-                                       std::vector<AvailableLauncher> launchers,
-                                       std::map<std::string, OwnerUsage> owners, PoolState pools = {},
-                                       std::size_t most = max_matches);
+                                       std::vector<AvailableLauncher> launchers, ShareState shares = {},
+                                       PoolState pools = {}, std::size_t most = max_matches);
 
 }  // namespace htcgrid::dispatcher

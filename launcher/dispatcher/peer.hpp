@@ -16,21 +16,31 @@ public:
 
     [[nodiscard]] const store::Session& session() const { return session_; }
     [[nodiscard]] bool takes_tasks(Clock::time_point now) const {
-        return takes_tasks_ && !is_paused_ && !detector_.is_suspended(now);
+        return takes_tasks_ && !is_paused_ && !detectors_.at(std::nullopt).is_suspended(now);
     }
     [[nodiscard]] bool is_idle() const { return held_.empty() && awaited_results_.empty(); }
     [[nodiscard]] bool is_paused() const { return is_paused_; }
     [[nodiscard]] bool has_room() const {
         return used_.cores - lent_cores_ < offer_.node.cores || prefetch_ > 0;
     }
-    [[nodiscard]] BadNodeDetector& bad_node_detector() { return detector_; }
+    [[nodiscard]] const Drain* drain_in(const DrainList& drains) const {
+        return drains.find(offer_.site, host_);
+    }
+    /// On a shared node each owner's failures are judged apart, so that no user can get it quarantined alone.
+    /// The key is absent for the whole node.
+    using Detectors = std::map<std::optional<std::string>, BadNodeDetector>;
+    [[nodiscard]] Detectors& bad_node_detectors() { return detectors_; }
+    [[nodiscard]] bool is_shared() const { return !offer_.group.owner; }
     [[nodiscard]] Clock::time_point last_heard() const { return last_heard_; }
     [[nodiscard]] AvailableLauncher availability(Clock::time_point now) const;
-    void add_usage_to(std::map<std::string, OwnerUsage>& owners) const;
+    void add_held_cores_to(ShareState& shares) const;
+    /// Takes the cores of tasks that wait for other tasks off their limits, or they could wait for ever.
+    void credit_lent_cores(ShareState& shares) const;
+    void list_tasks(google::protobuf::RepeatedPtrField<wire::AttemptId>& attempts) const;
 
     void apply_report(const wire::Report& report, Clock::time_point now);
     void assign(const AttemptKey& attempt, int group_number, const std::string& owner,
-                const Resources& resources);
+                const std::string& project, const Resources& resources);
     void stop_assigning() { takes_tasks_ = false; }
 
     [[nodiscard]] bool has_job(JobId job) const { return known_jobs_.contains(job); }
@@ -39,8 +49,9 @@ public:
     void prune_jobs(wire::Orders& orders);
 
 private:
+    using OwnerAndProject = std::pair<std::string, std::string>;
     struct HeldTask {
-        std::string owner;
+        OwnerAndProject payer;
         ResourceSet size;
         int group_number = 0;
         std::vector<int> devices{};  ///< They are a guess until the launcher has reported the start.
@@ -48,17 +59,20 @@ private:
 
     void note_devices(const wire::Start& start);
 
-    /// Frees the attempt's slot. Returns the number of its task group, unless the slot was already free.
-    std::optional<int> release(const wire::AttemptId& attempt);
+    /// Frees the attempt's slot, and returns its task unless the slot was already free.
+    std::optional<HeldTask> release(const wire::AttemptId& attempt);
+    void judge(const wire::Result& result, const HeldTask& task, Clock::time_point now);
 
     store::Session session_;
     Offer offer_;
+    std::string host_;
     Clock::time_point admitted_;
     Clock::time_point last_heard_;
     std::map<AttemptKey, HeldTask> held_;
     /// The attempts whose slots are free, and whose results have yet to come. They can still be cancelled.
     std::set<AttemptKey> awaited_results_;
-    std::map<std::string, int> cores_by_owner_;
+    std::map<OwnerAndProject, int> cores_by_payer_;
+    std::vector<HeldTask> lending_;
     ResourceSet used_;
     int lent_cores_ = 0;  ///< Of the cores in use, those of tasks that wait for other tasks.
     DeviceUse devices_;
@@ -66,7 +80,7 @@ private:
     bool takes_tasks_ = true;
     bool is_paused_ = false;
     std::set<JobId> known_jobs_;
-    BadNodeDetector detector_;
+    Detectors detectors_{{std::nullopt, {}}};
 };
 
 }  // namespace htcgrid::dispatcher

@@ -3,7 +3,7 @@
 namespace htcgrid::dispatcher {
 
 RequestWorkers::RequestWorkers(int count, std::string conninfo, store::Database::Announce announce,
-                               Settings settings, MessageSender& sender)
+                               LiveSettings settings, MessageSender& sender)
     : conninfo_{std::move(conninfo)},
       announce_{std::move(announce)},
       settings_{std::move(settings)},
@@ -24,7 +24,7 @@ void RequestWorkers::put(LauncherRequest request) {
 }
 
 void RequestWorkers::serve(const std::stop_token& stop) {
-    store::Database database{conninfo_, announce_, stall_limit_for(settings_)};
+    store::Database database{conninfo_, announce_, stall_limit_for(*settings_.get())};
     log::RateLimitedWarning complain;
     std::unique_lock lock{mutex_};
     while (changed_.wait(lock, stop, [&] { return !requests_.empty(); }) && !stop.stop_requested()) {
@@ -32,7 +32,7 @@ void RequestWorkers::serve(const std::stop_token& stop) {
         requests_.pop_front();
         lock.unlock();
         try {
-            const wire::FromDispatcher answer = answer_request(database, settings_, request);
+            const wire::FromDispatcher answer = answer_request(database, *settings_.get(), request);
             if (const std::string& failure = answer.upload_reply().failure(); !failure.empty())
                 complain("output is waiting on its nodes: " + failure);
             sender_.send(request.connection, answer);

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "launcher/dispatcher/dispatcher.hpp"
+#include "libhtcgrid/config/live_settings.hpp"
 
 namespace htcgrid::dispatcher {
 
@@ -18,7 +19,7 @@ namespace htcgrid::dispatcher {
 
 class RequestWorkers {
 public:
-    RequestWorkers(int count, std::string conninfo, store::Database::Announce announce, Settings settings,
+    RequestWorkers(int count, std::string conninfo, store::Database::Announce announce, LiveSettings settings,
                    MessageSender& sender);
 
     /// The answer goes to the request's connection, if that is still open.
@@ -29,7 +30,7 @@ private:
 
     std::string conninfo_;
     store::Database::Announce announce_;
-    Settings settings_;
+    LiveSettings settings_;
     MessageSender& sender_;
     std::mutex mutex_;
     std::condition_variable_any changed_;

@@ -176,7 +176,7 @@ public:
     Impl(const Options& options, db::HintBus& hints)
 
         : database_{options.conninfo, [&hints](const db::Hint& hint) { hints.publish(hint); },
-                    stall_limit_for(options.settings)},
+                    stall_limit_for(*options.settings.get())},
           identity_{options.identity},
           listener_{loop_, options.address, identity_, on_accept_},
           subscription_{hints.subscribe([this](const db::Hint& hint) { inbox_.put(hint); })},
@@ -197,7 +197,8 @@ public:
 
 private:
     void serve(const Options& options, const std::stop_token& stop) {
-        Dispatcher dispatcher{database_, options.settings, connections_, options.sealing_secret};
+        std::shared_ptr<const Settings> settings = options.settings.get();
+        Dispatcher dispatcher{database_, *settings, connections_, options.sealing_secret};
         const auto announce = [this](const db::Hint& hint) { database_.announce(hint); };
         RequestWorkers additions{1, options.conninfo, announce, options.settings, connections_};
         RequestWorkers transfers{transfer_threads, options.conninfo, announce, options.settings,
@@ -207,6 +208,10 @@ private:
         });
         for (Clock::time_point next; !stop.stop_requested();) {
             auto [incoming_messages, hint] = inbox_.take(next, stop);
+            if (auto current = options.settings.get(); current != settings) {
+                settings = std::move(current);
+                dispatcher.set_settings(*settings);
+            }
             dispatcher.set_paused(options.is_disk_full());
             next = dispatcher.step(std::move(incoming_messages), hint, Clock::now());
             health_.report(dispatcher.last_failure());

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "launcher/wire/channel.hpp"
-#include "libhtcgrid/config/settings.hpp"
+#include "libhtcgrid/config/live_settings.hpp"
 #include "libhtcgrid/db/hint_bus.hpp"
 
 namespace htcgrid::dispatcher {
@@ -16,7 +16,7 @@ class Service {
 public:
     struct Options {
         std::string conninfo;
-        Settings settings;
+        LiveSettings settings;
         Address address;
         net::TlsIdentity identity;
         std::string sealing_secret;  ///< The secret that decrypts delegated proxies.

@@ -203,6 +203,7 @@ void Launcher::handle_orders(const wire::Orders& orders) {
         runner_->renew_credential(key_of(renewal.attempt()), renewal.detail().credential());
     withdraw(orders.recall(), std::nullopt);
     withdraw(orders.cancel(), wire::CANCELLED);
+    withdraw(orders.interrupt(), wire::LAUNCHER_STOPPED);
 }
 
 void Launcher::remember(const wire::Job& job) {
@@ -272,6 +273,7 @@ void Launcher::withdraw(const google::protobuf::RepeatedPtrField<wire::AttemptId
     for (const wire::AttemptId& attempt : attempts) keys.insert(key_of(attempt));
     const auto is_named = [&](const AttemptKey& attempt) { return keys.contains(attempt); };
     give_back_if(is_named);
+    if (if_running == wire::LAUNCHER_STOPPED) interrupted_ = keys;
     if (if_running) runner_->stop_if(is_named, *if_running);
     if (if_running == wire::CANCELLED) {
         outbox_.cancel_uploads_if(is_named);
@@ -356,8 +358,10 @@ void Launcher::send_requests() {
 
 void Launcher::finish(wire::Result result, const Task& task, PendingOutputs outputs) {
     const auto now = time_.now();
+    const bool was_drained = interrupted_.erase(task.key) > 0 && result.ending() == wire::LAUNCHER_STOPPED;
+    if (was_drained) result.set_detail("its node was drained");
     if (is_terminated_) attribute_to_termination(result);
-    if (result.ending() == wire::LAUNCHER_STOPPED && options_.deadline) {
+    if (result.ending() == wire::LAUNCHER_STOPPED && options_.deadline && !was_drained) {
         if (now >= options_.deadline) result.set_detail("its partition reached its time limit");
         // The task was warned of the partition's end, and would be warned again at once if it came back here.
         Duration warning = task.spec->warning.value_or(Warning{}).before;

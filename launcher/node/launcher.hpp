@@ -101,7 +101,8 @@ private:
     LauncherOptions options_;
     ResourceSet capacity_ = options_.resources.capacity();
     std::map<JobId, KnownJob> jobs_;
-    std::set<AttemptKey> stale_;  ///< Stale attempts that were still being killed at the last check.
+    std::set<AttemptKey> stale_;        ///< Stale attempts that were still being killed at the last check.
+    std::set<AttemptKey> interrupted_;  ///< The attempts that the deadline of a drain has stopped.
     HeldResults held_;
     std::vector<wire::Result> free_slots_;  ///< Held results whose free slots are not yet reported.
     AdditionForwarder additions_{options_.task_socket, [this] { send_requests(); },

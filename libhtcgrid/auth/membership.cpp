@@ -1,5 +1,7 @@
 #include "libhtcgrid/auth/membership.hpp"
 
+#include <chrono>
+
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/base/switch_policy.hpp"
@@ -21,7 +23,35 @@ MembershipEvidence gather_evidence(const std::string& user) {
     return evidence;
 }
 
+std::vector<std::string> look_up_group_names(const std::string& user) {
+    const auto account = find_account(user);
+    if (!account) return {};
+    std::vector<std::string> names;
+    // The C library lists the primary group first.
+    for (const gid_t gid : groups_of(user.c_str(), account->gid)) {
+        const auto entry = read_group(::getgrgid_r, gid);
+        names.push_back(entry ? entry->name : std::to_string(gid));
+    }
+    return names;
+}
+
 }  // namespace
+
+std::vector<std::string> group_names_of(const std::string& user) {
+    using Clock = std::chrono::steady_clock;
+    struct Answer {
+        std::string user;
+        Clock::time_point at;
+        std::vector<std::string> names;
+    };
+    thread_local Answer last;
+    if (last.user != user || Clock::now() - last.at > std::chrono::seconds{1}) {
+        last.names = look_up_group_names(user);
+        last.user = user;
+        last.at = Clock::now();
+    }
+    return last.names;
+}
 
 Membership decide_membership(const MembershipEvidence& evidence) {
     if (!evidence.has_group) return Membership::unknown;

@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <vector>
 
 namespace htcgrid::auth {
 
@@ -21,6 +22,10 @@ struct MembershipEvidence {
 };
 
 [[nodiscard]] Membership decide_membership(const MembershipEvidence& evidence);
+
+/// Returns the account's Unix groups, with the primary one first, or none if the account is not found. An
+/// answer is reused for a second, since a workflow engine may submit hundreds of jobs in that time.
+[[nodiscard]] std::vector<std::string> group_names_of(const std::string& user);
 
 /// Looks users up anew each time, so that a removal counts at once. It is thread-safe.
 class UserGroup {

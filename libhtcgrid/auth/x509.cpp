@@ -183,6 +183,18 @@ std::string unescape_name(std::string_view name) {
     return bytes;
 }
 
+Timestamp expiry_of_revocation_list(const fs::path& file) {
+    const Owned<BIO, BIO_free> input{BIO_new_file(file.c_str(), "r")};
+    if (!input) return {};
+    const Owned<X509_CRL, X509_CRL_free> list{PEM_read_bio_X509_CRL(input.get(), nullptr, nullptr, nullptr)};
+    if (!list) return {};
+    const ASN1_TIME* const next = X509_CRL_get0_nextUpdate(list.get());
+    if (next == nullptr) return Timestamp::max();
+    std::tm end{};
+    ASN1_TIME_to_tm(next, &end);
+    return Timestamp{std::chrono::seconds{::timegm(&end)}};
+}
+
 Timestamp expiry_of(const Chain& chain) {
     auto earliest = Timestamp::max();
     for (const Certificate& certificate : chain) {

@@ -66,6 +66,9 @@ struct Credential {
 /// The earliest expiry of any certificate in the chain.
 [[nodiscard]] Timestamp expiry_of(const Chain& chain);
 
+/// Returns when a revocation list in PEM must be replaced. One that cannot be read has expired in 1970.
+[[nodiscard]] Timestamp expiry_of_revocation_list(const fs::path& file);
+
 [[nodiscard]] Key public_key_of(const Certificate& certificate);
 [[nodiscard]] bool is_for_key(const Certificate& certificate, const Key& key);
 [[nodiscard]] bool is_for_host(const Certificate& certificate, const std::string& host);

@@ -39,6 +39,11 @@ void Home::require_up() const {
         fail(ErrorKind::forbidden, "{} is another user's home: set HTCGRID_HOME to a directory of your own",
              quote(root_.native()));
     }
+    if (::access(site_socket, F_OK) == 0) {
+        fail(ErrorKind::unavailable,
+             "no gateway is running in {}: to use this site's, set HTCGRID_URL=unix:{}",
+             quote(root_.native()), site_socket);
+    }
     fail(ErrorKind::unavailable, "no gateway is running in {}: start one with 'htcgrid up'",
          quote(root_.native()));
 }

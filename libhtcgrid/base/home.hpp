@@ -6,6 +6,9 @@
 
 namespace htcgrid {
 
+/// Where the gateway of a site listens by default.
+inline constexpr const char* site_socket = "/run/htcgrid/api.sock";
+
 /// The directory where personal mode keeps its files. Only the owner can enter its subdirectories.
 class Home {
 public:

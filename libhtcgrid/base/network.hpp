@@ -22,6 +22,8 @@ inline constexpr std::uint16_t default_gram_port = 2119;
 struct Address {
     std::string host;
     std::uint16_t port = 0;
+
+    friend bool operator==(const Address&, const Address&) = default;
 };
 
 /// Parses "HOST:PORT" or "[IPV6]:PORT".

@@ -23,6 +23,7 @@ inline constexpr const char* service_group = "htcgrid";
 inline constexpr const char* user_group = "htcgrid-users";
 
 struct GroupEntry {
+    std::string name;
     gid_t gid = 0;
     /// The members that the entry names. A directory service may know more.
     std::vector<std::string> members;
@@ -36,7 +37,7 @@ struct GroupEntry {
     while (lookup(key, &entry, buffer.data(), buffer.size(), &found) == ERANGE)
         buffer.resize(2 * buffer.size());
     if (found == nullptr) return std::nullopt;
-    GroupEntry result{.gid = entry.gr_gid};
+    GroupEntry result{.name = entry.gr_name, .gid = entry.gr_gid};
     for (char* const* member = entry.gr_mem; *member != nullptr; ++member)
         result.members.emplace_back(*member);
     return result;

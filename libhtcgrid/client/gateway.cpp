@@ -30,6 +30,14 @@ Gateway Gateway::from_environment() {
     return Gateway{destination_from_environment()};
 }
 
+void Gateway::choose_users(const UserChoice& choice) {
+    user_parameter_ = choice.all_users ? "&all_users=1" : "";
+    if (!choice.user) return;
+    if (!is_alphanumeric(*choice.user, "._-@$"))
+        refuse("{} is not the name of an account", quote(*choice.user));
+    user_parameter_ = "&user=" + *choice.user;
+}
+
 Submitted Gateway::submit(JobDescription job) {
     validate(job);
     // With a key, a request whose reply was lost can be sent again.
@@ -67,7 +75,7 @@ JobStatus Gateway::status_with_work(JobId job) {
 }
 
 std::vector<JobStatus> Gateway::list(std::optional<JobId> before, int limit, bool unfinished) {
-    std::string path = fmt::format("/v1/jobs?limit={}&unfinished={:d}", limit, unfinished);
+    std::string path = fmt::format("/v1/jobs?limit={}&unfinished={:d}{}", limit, unfinished, user_parameter_);
     if (before) path += fmt::format("&before={}", number(*before));
     return parse_reply<JobList>(transport_.send("GET", path)).jobs;
 }
@@ -154,7 +162,7 @@ void Gateway::revoke_ticket(PartitionId partition) {
 
 UsageList Gateway::usage(std::optional<Duration> since, const std::string& site) {
     if (!site.empty()) check_site_name(site);
-    std::string path = "/v1/usage?site=" + site;
+    std::string path = "/v1/usage?site=" + site + user_parameter_;
     if (since) path += fmt::format("&within={}", std::chrono::ceil<std::chrono::seconds>(*since).count());
     return parse_reply<UsageList>(transport_.send("GET", path));
 }

@@ -12,6 +12,14 @@
 
 namespace htcgrid::api {
 
+/// Whose jobs or usage an administrator asks for. With neither member set, they are the caller's usual ones.
+struct UserChoice {
+    std::optional<std::string> user;
+    bool all_users = false;
+
+    [[nodiscard]] bool is_set() const { return user || all_users; }
+};
+
 /// A client of the JSON API, with one function for each route. The public class Client offers the subset that
 /// we promise to keep stable.
 class Gateway {
@@ -22,6 +30,9 @@ public:
     [[nodiscard]] static Gateway from_environment();
 
     [[nodiscard]] Transport& transport() { return transport_; }
+
+    /// This applies to `list` and `usage`.
+    void choose_users(const UserChoice& choice);
 
     Submitted submit(JobDescription job);
     AddedTasks add_tasks(JobId job, NewTasks tasks);
@@ -73,6 +84,7 @@ public:
 
 private:
     Transport transport_;
+    std::string user_parameter_;
 };
 
 }  // namespace htcgrid::api

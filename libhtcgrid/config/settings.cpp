@@ -82,6 +82,9 @@ TomlReaders common_readers(Settings& settings) {
         {"file_patience", [&](Text text) { settings.file_patience = duration_between(text, 0s, 1h); }},
         {"quarantine", [&](Text text) { settings.quarantine = duration_between(text, 0s, 24h); }},
         {"keep_jobs", [&](Text text) { settings.keep_jobs = retention_time(text); }},
+        {"keep_audit", [&](Text text) { settings.keep_audit = retention_time(text); }},
+        {"share_half_life",
+         [&](Text text) { settings.share_half_life = duration_between(text, 1s, limits::time); }},
         {"grid.listen", [&](Text text) { settings.grid.listen = ip_address(text); }},
         {"grid.host_name", [&](Text text) { settings.grid.host_name = plain_name(text); }},
         {"grid.callbacks", [&](Text text) { settings.grid.callbacks = networks(text); }},
@@ -154,6 +157,11 @@ Settings read_site_settings(const std::filesystem::path& file) {
         {"admins[]", [&](Text text) { service.admins.push_back(text); }},
         {"page_port",
          [&](Text text) { service.page_port = static_cast<std::uint16_t>(count_between(text, 1, 65535)); }},
+        {"monitoring",
+         [&](Text text) {
+             service.monitoring = parse_address(text);
+             static_cast<void>(ip_address(service.monitoring->host));
+         }},
         {"grid.security", [&](Text text) { service.grid_security = beside_file(text); }},
         {"grid.port",
          [&](Text text) { service.https_port = static_cast<std::uint16_t>(count_between(text, 1, 65535)); }},

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "libhtcgrid/base/home.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/network.hpp"
 #include "libhtcgrid/model/site_definition.hpp"
@@ -27,7 +28,7 @@ struct ServiceSettings {
     std::string database;  ///< A libpq connection string.
     std::filesystem::path secrets;
     std::filesystem::path files;  ///< The file store. If this is empty, the database holds everything.
-    std::filesystem::path socket = "/run/htcgrid/api.sock";
+    std::filesystem::path socket = site_socket;
     std::vector<Address> dispatchers;  ///< The addresses by which nodes reach them.
     std::vector<std::string> admins;
     std::optional<std::filesystem::path> grid_security;  ///< Setting it enables the grid protocols.
@@ -35,6 +36,7 @@ struct ServiceSettings {
     std::optional<std::uint16_t> gram_port;  ///< Setting it also enables GRAM5.
     /// The status page's port on loopback. If it is unset, the default port is used, or else any free one.
     std::optional<std::uint16_t> page_port;
+    std::optional<Address> monitoring;  ///< Where /metrics, /health and /ready are served in plain HTTP.
 };
 
 /// Limits that apply to each user separately.
@@ -59,6 +61,9 @@ struct Settings {
     Duration quarantine = std::chrono::minutes{10};
     /// How long a job is kept after it ends. If it is absent, jobs are kept for ever.
     std::optional<Duration> keep_jobs = std::chrono::days{90};
+    std::optional<Duration> keep_audit = std::chrono::days{400};
+    /// After this time, past use counts half as much for the fair share.
+    Duration share_half_life = std::chrono::days{1};
     GridSettings grid;
     UserLimits limits;
     std::vector<SiteDefinition> sites;

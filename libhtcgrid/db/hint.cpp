@@ -14,6 +14,7 @@ void Hint::merge(const Hint& other) {
     child_jobs = child_jobs || other.child_jobs;
     purged_inputs = purged_inputs || other.purged_inputs;
     mail = mail || other.mail;
+    settings = settings || other.settings;
     all_jobs = all_jobs || other.all_jobs;
     job_ended = job_ended || other.job_ended;
     jobs.insert(other.jobs.begin(), other.jobs.end());
@@ -30,6 +31,7 @@ std::string encode(const Hint& hint) {
     if (hint.child_jobs) payload += "child_jobs ";
     if (hint.purged_inputs) payload += "purged_inputs ";
     if (hint.mail) payload += "mail ";
+    if (hint.settings) payload += "settings ";
     if (hint.job_ended) payload += "ended ";
     if (hint.all_jobs || hint.jobs.size() > most_jobs) return payload + "jobs";
     for (const JobId job : hint.jobs) payload += std::to_string(number(job)) + " ";
@@ -47,6 +49,7 @@ Hint decode_hint(std::string_view payload) {
         if (word == "child_jobs") hint.child_jobs = true;
         if (word == "purged_inputs") hint.purged_inputs = true;
         if (word == "mail") hint.mail = true;
+        if (word == "settings") hint.settings = true;
         if (word == "ended") hint.job_ended = true;
         if (word == "jobs") hint.all_jobs = true;
         if (const auto job = to_integer<std::int64_t>(word)) hint.jobs.insert(JobId{*job});

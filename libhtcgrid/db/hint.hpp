@@ -21,13 +21,15 @@ struct Hint {
     bool all_jobs = false;
     bool job_ended = false;  ///< One of the jobs that changed has ended.
     std::set<JobId> jobs;    ///< The jobs that changed.
+    /// An administrator has asked every service to read its settings again. `everything` leaves this out.
+    bool settings = false;
 
     [[nodiscard]] static Hint everything() {
         return {true, true, true, true, true, true, true, true, true, true, {}};
     }
     [[nodiscard]] bool empty() const {
         return !work && !pending_actions && !partitions && !notices && !terminations && !child_jobs &&
-               !purged_inputs && !mail && !all_jobs && jobs.empty();
+               !purged_inputs && !mail && !all_jobs && jobs.empty() && !settings;
     }
     void merge(const Hint& other);
     friend bool operator==(const Hint&, const Hint&) = default;

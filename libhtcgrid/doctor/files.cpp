@@ -2,27 +2,12 @@
 
 #include <algorithm>
 
-#include <openssl/pem.h>
-
 #include "libhtcgrid/base/command.hpp"
-#include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/doctor/judgements.hpp"
 
 namespace htcgrid::doctor {
-namespace {
-
-bool is_current_crl(const fs::path& file) {
-    const Owned<BIO, BIO_free> input{BIO_new_file(file.c_str(), "r")};
-    if (!input) return false;
-    const Owned<X509_CRL, X509_CRL_free> list{PEM_read_bio_X509_CRL(input.get(), nullptr, nullptr, nullptr)};
-    if (!list) return false;
-    const ASN1_TIME* const next = X509_CRL_get0_nextUpdate(list.get());
-    return next == nullptr || X509_cmp_current_time(next) > 0;
-}
-
-}  // namespace
 
 Finding check_program(std::string_view name, const std::string& package) {
     ProgramFacts program{.name = std::string{name}, .package = package};
@@ -51,7 +36,8 @@ Findings check_authorities(const fs::path& directory) {
     std::vector<fs::path> files{fs::directory_iterator{directory, ignored}, {}};
     std::ranges::sort(files);
     for (const fs::path& file : files) {
-        if (file.extension() == ".r0" && !is_current_crl(file)) facts.stale_crls.push_back(file.filename());
+        if (file.extension() == ".r0" && auth::expiry_of_revocation_list(file) <= time_now())
+            facts.stale_crls.push_back(file.filename());
         if (file.extension() != ".0") continue;
         const auth::Chain authority = auth::read_chain(try_read_file(file).value_or(""));
         if (authority.empty()) continue;

@@ -23,7 +23,7 @@ BOOST_DESCRIBE_STRUCT(ParameterValue, (), (name, value))
 BOOST_DESCRIBE_STRUCT(DiskUse, (), (database, files, free))
 BOOST_DESCRIBE_STRUCT(JobStatus, (),
                       (id, state, counts, name, owner, project, priority, resources, submitted, started,
-                       ended, stopping, version, key, workflow, submitted_by, open, work))
+                       ended, stopping, version, key, workflow, submitted_by, open, work, notice))
 BOOST_DESCRIBE_STRUCT(Attempt, (),
                       (number, host, started, ended, reason, exit_code, signal, cpu_time, peak_memory, detail,
                        site, work))
@@ -40,7 +40,7 @@ BOOST_DESCRIBE_STRUCT(SlotCounts, (), (total, busy, free))
 BOOST_DESCRIBE_STRUCT(ProcessInfo, (), (role, pid))
 BOOST_DESCRIBE_STRUCT(QueueLoad, (),
                       (name, slots, utilisation, running_partitions, queued_partitions, running, waiting,
-                       blocked, estimated_wait, time_limit, node))
+                       blocked, estimated_wait, time_limit, node, serving))
 BOOST_DESCRIBE_STRUCT(Overview, (),
                       (version, slots, utilisation, queues, sites, partitions, problem, warnings, processes,
                        load, disk))
@@ -165,6 +165,7 @@ struct Fields<Load> {
     static void list(auto& load, auto field) {
         field("host", load.listing.host);
         field("port", load.listing.port);
+        field("gatekeeper_port", load.listing.gatekeeper_port);
         field("site", load.listing.site);
         field("vos", load.listing.vos);
         field("version", load.version);

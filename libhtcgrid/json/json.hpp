@@ -1,4 +1,4 @@
-// Converts the model to and from JSON. json.cpp lists the types for which these templates are instantiated.
+// Converts the model to and from JSON. json.cpp and admin.cpp list the types that these templates serve.
 #pragma once
 
 #include <string>

@@ -171,6 +171,8 @@ std::string explain_failed_parent(const TaskFacts& facts, const Target& parent) 
 }
 
 std::string why_held(const TaskFacts& facts) {
+    if (facts.intervention && facts.intervention->action == Action::hold)
+        return fmt::format("is {}. Only an administrator can release it.", facts.intervention->notice);
     const std::int64_t job = number(facts.job.id);
     if (facts.parent && facts.has_parent_failed) {
         return fmt::format("is held, and 'htcgrid release {}' would cancel it, because {}", job,
@@ -182,11 +184,11 @@ std::string why_held(const TaskFacts& facts) {
 }
 
 std::string why_cancelled(const TaskFacts& facts) {
-    if (facts.is_evicted && facts.task.reason == Reason::cancelled) {
-        return fmt::format(
-            "was cancelled because its owner was taken out of the group htcgrid-users. Submit it again{} to "
-            "run it.",
-            new_key_advice(facts));
+    if (const auto& intervention = facts.intervention;
+        intervention && intervention->action != Action::release && facts.task.reason == Reason::cancelled) {
+        return fmt::format("{} {}. Submit it again{} to run it.",
+                           intervention->action == Action::cancel ? "was" : "was cancelled while it was",
+                           intervention->notice, new_key_advice(facts));
     }
     if (facts.gang && facts.task.reason != Reason::dependency) {
         const std::string& note = facts.gang->note;
@@ -249,6 +251,8 @@ std::string why_no_node(const TaskFacts& facts, std::span<const Offer> offers) {
     if (has_outage(facts, Outage::controller))
         return "no running partition suits it, and " + outage_text(facts);
     const std::optional<std::string> supply = explain_partition_supply(demand, facts.snapshot);
+    if (facts.drain && facts.drain->scope == DrainScope::site && supply) return *supply;
+    if (facts.drain) return describe_drain(*facts.drain) + (supply ? ". Also, " + *supply : "");
     if (facts.quarantine)
         return describe_quarantine(*facts.quarantine) + (supply ? ". Also, " + *supply : "");
     if (supply) return *supply;
@@ -280,6 +284,7 @@ std::optional<std::string> why_pool_is_short(const Amounts& needed, const PoolSt
 }
 
 std::string why_not_started(const TaskFacts& facts) {
+    if (facts.share_limit) return *facts.share_limit;
     if (auto cause = why_throttled(facts)) return std::move(*cause);
     const Demand& demand = facts.demand;
     if (auto cause = why_pool_is_short(demand.pools, facts.pools)) return std::move(*cause);
@@ -334,6 +339,9 @@ std::string why_ready(const TaskFacts& facts) {
     if (is_dispatch_stopped(facts) || (is_gathering && has_outage(facts, Outage::controller)))
         return fmt::format("is ready, and waits because {}.", outage_text(facts));
     if (facts.silent_launcher) return "was handed out, but " + why_silent(facts, *facts.silent_launcher);
+    if (const Drain* const drain = facts.snapshot.drains.find(""))
+        return fmt::format("is ready, and waits because {}; it starts once that is over.",
+                           describe_drain(*drain));
     if (facts.gang && is_gathering)
         return fmt::format("is to start{}, and waits because {}.", with_its_gang(*facts.gang),
                            describe_gathering(*facts.gang, facts.snapshot));
@@ -359,6 +367,8 @@ std::string describe_state(const TaskFacts& facts) {
                 return "is waiting to run its deferred script again.";
             if (facts.awaits_child_job && facts.child_job)
                 return fmt::format("runs as job {0}. See 'htcgrid why {0}'.", number(*facts.child_job));
+            if (facts.awaits_child_job && facts.child_job_delay)
+                return fmt::format("waits to run as a job of its own, because {}.", *facts.child_job_delay);
             if (facts.awaits_child_job) return "is about to run as a job of its own.";
             if (!facts.parent)
                 return facts.is_final ? "is final, and waits for all others." : "is waiting for its parents.";
@@ -378,7 +388,10 @@ std::string describe_state_and_outage(const TaskFacts& facts) {
     const std::string text = describe_state(facts);
     const bool mentions_outage =
         !facts.gateway.outages.empty() && text.find(outage_text(facts)) != std::string::npos;
-    return mentions_outage ? text : text + outage_remark(facts);
+    const bool is_closed = facts.closed_message && !has_ended(facts.task.state);
+    return text + (mentions_outage ? "" : outage_remark(facts)) +
+           (is_closed ? fmt::format(" At present {}.", describe_closure(facts.closed_message.value_or("")))
+                      : "");
 }
 
 }  // namespace

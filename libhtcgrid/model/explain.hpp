@@ -9,6 +9,7 @@
 
 #include "libhtcgrid/model/gang.hpp"
 #include "libhtcgrid/model/health.hpp"
+#include "libhtcgrid/model/states.hpp"
 
 namespace htcgrid {
 
@@ -30,6 +31,12 @@ struct GatewayFacts {
 struct SilentLauncher {
     std::string host;
     Duration silence{};
+};
+
+/// An action on a job by somebody other than its owner.
+struct Intervention {
+    Action action = Action::cancel;
+    std::string notice;  ///< Such as "held by an administrator (it fills the disk)".
 };
 
 /// Everything that is needed to explain the state of one task.
@@ -73,7 +80,11 @@ struct TaskFacts {
     std::optional<Quarantine> quarantine;
     bool has_draining_node = false;  ///< Whether a node that would suit the task takes no more tasks.
     std::optional<SilentLauncher> silent_launcher;
-    bool is_evicted = false;  ///< Whether the job was cancelled because its owner left htcgrid-users.
+    std::optional<Intervention> intervention;
+    std::optional<Drain> drain;                  ///< The drain of a node that would suit the task.
+    std::optional<std::string> share_limit;      ///< It names the limit that keeps the task from starting.
+    std::optional<std::string> child_job_delay;  ///< Why its child job cannot be submitted yet.
+    std::optional<std::string> closed_message;
 };
 
 /// Returns text such as "2 running, 7 done". States with no tasks are left out.

@@ -31,9 +31,9 @@ ErrorText explain_named(const Demand& demand, const Offer& offer, RequestSource 
                    .remedy = ask_for_less(name == gpu_resource ? name : "resource", source)};
     if (offered == 0 && name != gpu_resource) {
         text.remedy = fmt::format(
-            "check the name, submit it after making a pool with 'htcgrid resource set {0} AMOUNT', or let "
-            "nodes offer it with "
-            "'--resource {0}=AMOUNT' on 'htcgrid up' or 'htcgrid site add'",
+            "check the name. Whoever runs the gateway can make a pool with 'htcgrid resource set {0} "
+            "AMOUNT', or "
+            "let nodes offer it with '--resource {0}=AMOUNT'",
             name);
     }
     return text;

@@ -21,6 +21,14 @@ struct SlotCounts {
     int free = 0;
 };
 
+/// A draining queue starts no tasks, and a closed one takes no jobs.
+enum class ServingState { production, draining, closed };
+
+template <>
+struct Names<ServingState> {
+    static constexpr std::array words{"production", "draining", "closed"};
+};
+
 struct QueueLoad {
     std::string name;
     SlotCounts slots;
@@ -33,6 +41,7 @@ struct QueueLoad {
     std::optional<Duration> estimated_wait;  ///< It is absent if there are no slots.
     std::optional<Duration> time_limit;
     ResourceSet node;  ///< The size of the largest node.
+    ServingState serving = ServingState::production;
 };
 
 /// How a grid information system identifies this gateway.
@@ -41,6 +50,7 @@ struct GatewayListing {
     int port = 0;
     std::string site;
     std::vector<std::string> vos;
+    std::optional<int> gatekeeper_port{};  ///< It is set if that protocol is served too.
 };
 
 struct Load {

@@ -42,7 +42,8 @@ struct Overview {
     std::vector<SiteInfo> sites;
     std::vector<PartitionInfo> partitions;
     std::optional<std::string> problem;  ///< An outage, or else why partitions fail to start.
-    std::vector<std::string> warnings;   ///< Each names something that slows the gateway.
+    std::vector<std::string> warnings;   ///< Each names something that slows or pauses the gateway.
+    bool is_drained = false;             ///< Whether the whole gateway is drained.
     std::vector<ProcessInfo> processes;
     Load load;
     std::optional<DiskUse> disk;  ///< It is set only on request, since the whole file store is measured.

@@ -31,6 +31,8 @@ struct Names<PartitionState> {
 struct Quarantine {
     std::string host;
     Duration time_left{};
+    /// If it is set, only this owner's tasks have failed there, and the others still get the node.
+    std::optional<std::string> owner{};
 };
 
 struct NodeUse {
@@ -78,8 +80,10 @@ struct PartitionInfo {
     ResourceSet used;
     ResourceSet largest_node;
     std::vector<Quarantine> quarantined;
-    std::vector<NodeUse> open_nodes;  ///< The nodes that are not quarantined.
-    int tasks = 0;                    ///< How many tasks are running or prefetched.
+    std::vector<NodeUse> open_nodes;  ///< The nodes that are neither quarantined nor drained.
+    int drained_free_cores = 0;
+    int drained_by_scheduler = 0;  ///< How many of its launchers are on nodes that the scheduler has drained.
+    int tasks = 0;                 ///< How many tasks are running or prefetched.
     std::int64_t finished_tasks = 0;
     bool has_had_tasks = false;  ///< Whether any task has finished or been interrupted here.
 
@@ -142,6 +146,8 @@ struct CapacityNeed {
     bool is_race = false;
     std::string program;
     RunTimesBySite run_times;  ///< It is filled in only if there are several batch sites.
+    /// How many more of the tasks may run at once, if a share limits that.
+    std::optional<std::int64_t> tasks_at_once{};
 };
 
 }  // namespace htcgrid

@@ -77,6 +77,14 @@ std::vector<Offer> offers_at(std::span<const SiteInfo> sites, const Demand& dema
     return offers;
 }
 
+int fewest_node_cores(std::span<const SiteInfo> sites) {
+    std::optional<int> fewest;
+    for (const SiteInfo& site : sites) {
+        if (site.is_open()) fewest = std::min(fewest.value_or(site.node.cores), site.node.cores);
+    }
+    return fewest.value_or(1);
+}
+
 int partition_nodes(const SiteDefinition& site, const Demand& demand) {
     if (demand.placement == Placement::own) return demand.resources.nodes;
     const int nodes = demand.placement == Placement::trial ? std::min(site.nodes, trial_nodes) : site.nodes;

@@ -24,6 +24,8 @@ struct SiteInfo {
     std::optional<Duration> time_limit;
     bool is_reserved = false;  ///< Whether the site takes only tasks that name it.
 
+    bool is_drained = false;  ///< Whether the site or the whole gateway is drained.
+
     // Only a batch site has these.
     std::optional<SiteDefinition> definition;
     std::optional<int> max_nodes;
@@ -58,6 +60,9 @@ struct SiteInfo {
 [[nodiscard]] Offer offer_at(const SiteInfo& site, const Demand& demand);
 /// Returns an offer for each open site that the demand's list of sites allows.
 [[nodiscard]] std::vector<Offer> offers_at(std::span<const SiteInfo> sites, const Demand& demand);
+
+/// Returns the cores of the smallest node of the open sites, or 1 if there is none.
+[[nodiscard]] int fewest_node_cores(std::span<const SiteInfo> sites);
 
 // These two give the size of a new partition for the tasks at a batch site. A job's own allocation gets
 // `spare` time beyond what it needs.

@@ -50,6 +50,7 @@ std::optional<std::string> limit_reached(const SiteInfo& site, const SiteDefinit
 
 std::optional<std::string> explain_supply_at(const SiteInfo& site, const SiteDefinition& definition,
                                              const Demand& demand, const SiteSnapshot& snapshot) {
+    if (const Drain* const drain = snapshot.drains.find(site.name)) return describe_drain(*drain);
     const PartitionGroup group = group_at(site, demand);
     std::vector<std::string> clauses;
     const auto coming = std::ranges::find_if(snapshot.partitions, [&](const PartitionInfo& partition) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "libhtcgrid/model/drains.hpp"
 #include "libhtcgrid/model/site.hpp"
 
 namespace htcgrid {
@@ -14,6 +15,7 @@ struct SiteSnapshot {
     std::vector<SiteInfo> sites;
     std::vector<PartitionInfo> partitions;
     std::vector<SubmitBackoff> backoffs;
+    DrainList drains{};
 };
 
 [[nodiscard]] bool has_batch_site(const Demand& demand, const SiteSnapshot& snapshot);

@@ -3,9 +3,11 @@
 #include <numeric>
 
 #include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/task_fields.hpp"
 #include "libhtcgrid/store/gangs.hpp"
+#include "libhtcgrid/store/interventions.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/specs.hpp"
@@ -33,6 +35,11 @@ Selection selection_of(const Target& target, const TaskUpdate& request = {}) {
     if (target.index || first < 0 || last < first || step != 1)
         refuse("a range of tasks is for a job, and goes from its first index to its last in steps of 1");
     return {target.job, request.tasks};
+}
+
+std::string describe_affected(const Selection& selection, std::int64_t tasks) {
+    if (!selection.tasks) return count_of(tasks, "task");
+    return fmt::format("{} of {}-{}", count_of(tasks, "task"), selection.tasks->first, selection.tasks->last);
 }
 
 std::int64_t revise(Ledger& ledger, const Selection& selection, std::initializer_list<TaskState> states,
@@ -144,6 +151,10 @@ std::int64_t act_on_selection(Ledger& ledger, const Selection& selection, Action
 
 }  // namespace
 
+AuditAction audit_action_of(Action action) {
+    return parse_name<AuditAction>(name_of(action));
+}
+
 TaskState lock_target(Ledger& ledger, const std::string& owner, const Target& target) {
     ledger.lock({target.job});
     const JobRow* const job = ledger.find(target.job);
@@ -181,6 +192,7 @@ void close(Database& database, const std::string& owner, JobId job) {
             row.counts.total() == 0 &&
             ledger.connection().run(sql::read_job_gate, job).front().next<Gate>() != Gate::open;
         set_openness(ledger, job, would_overtake_parents ? Openness::cut_short : Openness::closed);
+        ledger.audit({AuditAction::close, job, owner});
     });
 }
 
@@ -193,7 +205,12 @@ api::Affected act(Database& database, const std::string& owner, const Target& ta
     database.change([&](Ledger& ledger) {
         lock_target(ledger, owner, target);
         if (action == Action::retry) check_runs_task_by_task(ledger, target.job, "a retry");
-        affected.tasks = act_on_selection(ledger, selection_of(target, request), action, request);
+        if (action == Action::release || action == Action::retry)
+            overrule_intervention(ledger.connection(), target.job);
+        const Selection selection = selection_of(target, request);
+        affected.tasks = act_on_selection(ledger, selection, action, request);
+        ledger.audit(
+            {audit_action_of(action), target.job, owner, describe_affected(selection, affected.tasks)});
         // The output for which expiry has spared the job may be replaced now.
         if (action == Action::retry && affected.tasks > 0) restart_expiry(ledger.connection(), target.job);
     });
@@ -217,6 +234,7 @@ api::Affected update(Database& database, const std::string& owner, const Target&
         check_runs_task_by_task(ledger, target.job, "an update");
         const IndexRange indices = selection.indices();
         TaskChanger changer{ledger, target.job, indices, request, is_taken};
+        ledger.audit({AuditAction::update, target.job, owner});
         if (is_absent(request.changes)) return;
         affected.tasks = revise(
             ledger, selection, {ready, waiting, held, failed, cancelled},

@@ -20,6 +20,8 @@ api::Affected act(Database& database, const std::string& owner, const Target& ta
 api::Affected update(Database& database, const std::string& owner, const Target& target,
                      const TaskUpdate& request);
 
+[[nodiscard]] AuditAction audit_action_of(Action action);
+
 /// Locks the target's job, and returns the target's state. Throws unless it is the owner's.
 TaskState lock_target(Ledger& ledger, const std::string& owner, const Target& target);
 

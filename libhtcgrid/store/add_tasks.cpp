@@ -128,10 +128,12 @@ void check_quota(db::Connection& connection, const std::string& owner, const Job
         connection.run(*query, owner, count).front().read(total);
         if (total <= *limit) return;
     }
-    fail(ErrorKind::too_large,
-         "you have {} that have not ended, this job has {}, and the limit for one user is {}: wait for some, "
-         "or submit fewer",
-         count_of(total - count, "task"), with_commas(count), with_commas(*limit));
+    const std::string message = fmt::format(
+        "you have {} that have not ended, this job has {}, and the limit for one user is {}: wait for some, "
+        "or submit fewer",
+        count_of(total - count, "task"), with_commas(count), with_commas(*limit));
+    if (count > *limit) throw Error{ErrorKind::too_large, message};
+    throw QuotaFull{ErrorKind::too_large, message};
 }
 
 void describe_tasks(Ledger& ledger, const TaskPlacement& place, const JobDescription& tasks,

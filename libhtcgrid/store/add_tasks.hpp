@@ -43,6 +43,12 @@ struct TaskFeatures {
 /// The SharedSpec of these tasks, with the resources that they were admitted with.
 [[nodiscard]] SharedSpec admitted_shared_spec(const JobDescription& tasks, const Admitted& admitted);
 
+/// The tasks would fit their owner's quota once some others have ended.
+class QuotaFull : public Error {
+public:
+    using Error::Error;
+};
+
 /// Counts the tasks towards their owner's quota. It comes before any job is locked.
 void check_quota(db::Connection& connection, const std::string& owner, const JobDescription& tasks,
                  std::optional<std::int64_t> limit);

@@ -163,6 +163,8 @@ public:
         record(ledger.edit(place_.job), indices, admitted);
         describe_tasks(ledger, place_, tasks_, admitted);
         add_tasks(ledger, place_, tasks_, admitted);
+        ledger.audit(
+            {AuditAction::add, place_.job, owner_, fmt::format("tasks {}-{}", indices.first, indices.last)});
         return {place_.job, indices.first, indices.last, true};
     }
 
@@ -287,7 +289,10 @@ api::AddedTasks add_for_launcher(Database& database, LauncherId launcher, JobId 
         fail(ErrorKind::conflict, "attempt {} of task {} is not running on this node, so it can add no tasks",
              attempt, to_string(Target{job, index}));
     }
-    return add_to_job(database, owner.front().next<std::string>(), job, std::move(tasks), settings);
+    Requester task{.token = "task " + to_string(Target{job, index}), .protocol = "task"};
+    owner.front().read(task.account, task.address);
+    database.set_requester(task);
+    return add_to_job(database, task.account, job, std::move(tasks), settings);
 }
 
 }  // namespace htcgrid::store

@@ -8,6 +8,7 @@
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/store/actions.hpp"
+#include "libhtcgrid/store/add_tasks.hpp"
 #include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
@@ -130,6 +131,16 @@ public:
         });
     }
 
+    /// A child job waits for room under its owner's limit on unfinished tasks, unless its task was cancelled.
+    void postpone(std::int64_t limit) {
+        constexpr Duration pause = std::chrono::seconds{2};
+        if (has_ended(task_state(database_.connection(), job_, index_)))
+            return wake_without_child_job("its node was cancelled");
+        database_.connection().run(
+            sql::postpone_child_job, job_, index_, pause,
+            fmt::format("its owner is at the limit queued_tasks of {} unfinished tasks", with_commas(limit)));
+    }
+
     void wake_without_child_job(const std::string& problem) {
         database_.change([&](Ledger& ledger) {
             if (lock_if_due(ledger))
@@ -165,6 +176,8 @@ std::optional<Duration> submit_due_child_job(Database& database, const SubmitSet
     ChildJobSubmission submission{database, job, index, *due};
     try {
         due->attempt ? submission.submit(owner, settings) : submission.wake_without_child_job("");
+    } catch (const QuotaFull&) {
+        submission.postpone(settings.max_queued_tasks.value_or(0));
     } catch (const Error& error) {
         if (error.kind() == ErrorKind::unavailable) throw;
         submission.wake_without_child_job(error.what());

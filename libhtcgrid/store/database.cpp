@@ -1,5 +1,6 @@
 #include "libhtcgrid/store/database.hpp"
 
+#include "libhtcgrid/store/audit.hpp"
 #include "libhtcgrid/store/installation.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 
@@ -17,9 +18,10 @@ void Database::change(const std::function<void(Ledger&)>& work) {
     }
     db::Hint hint;
     connection_.transact([&] {
-        Ledger ledger{connection_};
+        Ledger ledger{connection_, requester_};
         work(ledger);
         ledger.flush();
+        write_audit_entries(connection_, requester_, ledger.audit_events());
         hint = std::move(ledger.hint());
     });
     announce(hint);

@@ -5,6 +5,7 @@
 
 #include "libhtcgrid/db/connection.hpp"
 #include "libhtcgrid/db/hint.hpp"
+#include "libhtcgrid/model/audit.hpp"
 
 namespace htcgrid::store {
 
@@ -23,11 +24,16 @@ public:
     /// more than once.
     void change(const std::function<void(Ledger&)>& work);
 
+    /// The audit log names this requester for whatever is changed from now on.
+    void set_requester(Requester requester) { requester_ = std::move(requester); }
+    [[nodiscard]] const Requester& requester() const { return requester_; }
+
     void announce(const db::Hint& hint) const { announce_(hint); }
 
 private:
     db::Connection connection_;
     Announce announce_;
+    Requester requester_;
     std::int64_t checked_session_ = 0;
 };
 

@@ -24,7 +24,10 @@ struct Eviction {
     std::vector<EvictedPartition> batch_jobs;
 };
 
-/// Cancels the user's unfinished jobs, and ends their partitions and tickets.
-[[nodiscard]] Eviction evict(Database& database, const std::string& user);
+/// Returns them in order of id.
+[[nodiscard]] std::vector<JobId> unfinished_jobs_of(db::Connection& connection, const std::string& user);
+
+/// Cancels the user's unfinished jobs, and ends their partitions and tickets. `cause` begins with "because".
+[[nodiscard]] Eviction evict(Database& database, const std::string& user, const std::string& cause);
 
 }  // namespace htcgrid::store

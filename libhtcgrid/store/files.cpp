@@ -11,6 +11,7 @@
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/store/file_store.hpp"
+#include "libhtcgrid/store/shares.hpp"
 #include "schemas/file_store.sql.hpp"
 #include "schemas/files.sql.hpp"
 
@@ -138,6 +139,7 @@ bool offer_file(db::Connection& connection, const std::string& owner, const std:
 
 bool put_file_piece(db::Connection& connection, const std::string& owner, const FileUpload& upload) {
     check_upload(upload);
+    check_room_for_file(connection, owner, upload.digest, upload.size);
     return has_file_store() && upload.size > limits::small_item_bytes
                ? put_in_file_store(connection, owner, upload)
                : put_in_database(connection, owner, upload);

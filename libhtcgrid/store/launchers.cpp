@@ -10,6 +10,7 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/site.hpp"
+#include "libhtcgrid/store/drains.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/reports.hpp"
 #include "schemas/launchers.sql.hpp"
@@ -56,7 +57,8 @@ void reconcile(Ledger& ledger, const wire::Hello& hello, Admission& admission) {
         Resources& needs = claim.resources;
         Amounts amounts;
         row.read(claim.attempt.job, claim.attempt.index, claim.attempt.number, claim.attempt.token,
-                 claim.group_number, claim.owner, needs.cpus, needs.memory, amounts, needs.mode);
+                 claim.group_number, claim.owner, claim.project, needs.cpus, needs.memory, amounts,
+                 needs.mode);
         set_amounts(needs, amounts);
         if (held.erase(claim.attempt) > 0) {
             admission.claims.push_back(std::move(claim));
@@ -98,7 +100,9 @@ std::variant<Admission, wire::Refusal> try_admit(Ledger& ledger, const wire::Hel
         hello.cores(), hello.memory(), offer.node.named, terms.lease, hello.session(), time_left,
         allocation_age, printable(hello.contact()), offline_limit);
     if (joined.empty()) return refusal("its lease ran out, and its tasks went to others", true);
-    joined.front().read(admission.session.launcher, admission.session.number, admission.quarantine_left);
+    joined.front().read(admission.session.launcher, admission.session.number, admission.quarantine.time_left,
+                        admission.quarantine.owner);
+    admission.quarantine.host = printable(hello.host());
     reconcile(ledger, hello, admission);
     ledger.hint().partitions = true;
     return admission;
@@ -284,21 +288,28 @@ std::vector<NodeFailureStats> read_node_failure_stats(db::Connection& connection
     return stats;
 }
 
-void quarantine_launcher(Database& database, LauncherId launcher, Duration time) {
-    database.connection().run(sql::quarantine_launcher, launcher, time);
+std::optional<std::string> quarantine_launcher(Database& database, LauncherId launcher, Duration time,
+                                               const std::optional<std::string>& owner) {
+    const db::Rows rows = database.connection().run(sql::quarantine_launcher, launcher, time, owner);
     database.announce({.partitions = true});
+    return rows.empty() ? owner : rows.front().next<std::optional<std::string>>();
 }
 
 std::vector<NodeRecord> read_nodes(db::Connection& connection) {
     std::vector<NodeRecord> nodes;
     std::vector<NodeWithAmounts> with_amounts;
+    const DrainList drains = read_drains(connection);
     for (db::Row row : connection.run(sql::read_nodes)) {
         NodeRecord& node = nodes.emplace_back(NodeRecord{.load = {.offer = read_offer(row)}});
         ResourceSet& used = node.load.used;
         ResourceSet& size = node.load.offer.node;
         const auto launcher = row.next<LauncherId>();
         row.read(size.cores, size.memory, size.named, node.partition, node.quarantine.host,
-                 node.quarantine.time_left, used.cores, used.memory, node.tasks, node.is_draining);
+                 node.quarantine.time_left, node.quarantine.owner, used.cores, used.memory, node.tasks,
+                 node.is_draining);
+        const std::string& site = node.load.offer.site;
+        if (const Drain* const drain = drains.find(site, node.quarantine.host)) node.drain = *drain;
+        node.is_drained_by_scheduler = drains.is_drained_by_scheduler(site, node.quarantine.host);
         if (!size.named.empty()) with_amounts.push_back({launcher, nodes.size() - 1});
     }
     add_named_use(connection, with_amounts, nodes);

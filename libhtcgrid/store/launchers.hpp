@@ -13,6 +13,7 @@
 #include <variant>
 #include <vector>
 
+#include "libhtcgrid/model/drains.hpp"
 #include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/model/partition.hpp"
 #include "libhtcgrid/model/states.hpp"
@@ -30,6 +31,7 @@ struct HeldClaim {
     AttemptKey attempt;
     int group_number = 0;
     std::string owner;
+    std::string project;
     Resources resources = Resources();
 };
 
@@ -38,7 +40,7 @@ struct Admission {
     Offer offer;  ///< Its `longest_task` is counted from now.
     std::vector<HeldClaim> claims;
     std::vector<AttemptKey> stale;  ///< The launcher holds these attempts, but no longer has their claims.
-    Duration quarantine_left{};
+    Quarantine quarantine{};        ///< Its host is set even if no time is left.
 };
 
 struct LeaseTerms {
@@ -128,14 +130,19 @@ struct NodeFailureStats {
                                                                     LauncherId suspect,
                                                                     std::span<const JobId> jobs,
                                                                     Duration proof_time);
-void quarantine_launcher(Database& database, LauncherId launcher, Duration time);
+/// With an owner, the quarantine is for that owner's tasks alone, unless it is the second such owner. Returns
+/// the owner for whom it now holds, or nothing if it holds for all.
+std::optional<std::string> quarantine_launcher(Database& database, LauncherId launcher, Duration time,
+                                               const std::optional<std::string>& owner);
 
 struct NodeRecord {
     NodeLoad load;
     PartitionId partition{};
     Quarantine quarantine;
     int tasks = 0;
-    bool is_draining = false;
+    bool is_draining = false;  ///< Whether its partition is ending.
+    std::optional<Drain> drain{};
+    bool is_drained_by_scheduler = false;
 };
 
 /// Silent launchers are left out.

@@ -6,6 +6,7 @@
 
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/model/stages.hpp"
+#include "schemas/accounting.sql.hpp"
 #include "schemas/credentials.sql.hpp"
 #include "schemas/ledger.sql.hpp"
 #include "schemas/mail.sql.hpp"
@@ -39,7 +40,7 @@ JobRow read_job(db::Row& row) {
     job.announced = job.state();
     job.gate = gate_from_parent(job.state());
     job.is_final_gate_open = job.has_only_final_task_left();
-    job.has_reported_end = has_ended(job.state());
+    job.has_reported_end = job.has_ended_record = has_ended(job.state());
     return job;
 }
 
@@ -370,7 +371,22 @@ void Ledger::write_task_groups() {
                      sum(&TaskGroupChange::run_time), sum(&TaskGroupChange::was_served));
 }
 
+void Ledger::write_job_records() {
+    std::vector<const JobRow*> ended;
+    std::vector<JobId> restarted;
+    for (auto& [id, job] : jobs_) {
+        const bool is_ended = has_ended(job.state());
+        if (!job.is_dirty || std::exchange(job.has_ended_record, is_ended) == is_ended) continue;
+        is_ended ? ended.push_back(&job) : restarted.push_back(id);
+    }
+    if (!ended.empty())
+        connection_.send(sql::end_job_records, db::column(ended, &JobRow::id),
+                         db::column(ended, &JobRow::state));
+    if (!restarted.empty()) connection_.send(sql::restart_job_records, db::column(restarted));
+}
+
 void Ledger::write_jobs() {
+    write_job_records();
     std::vector<JobRow> rows;
     std::vector<JobRow> moved;
     for (auto& [id, job] : jobs_) {

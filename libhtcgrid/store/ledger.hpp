@@ -11,6 +11,7 @@
 
 #include "libhtcgrid/db/connection.hpp"
 #include "libhtcgrid/db/hint.hpp"
+#include "libhtcgrid/model/audit.hpp"
 #include "libhtcgrid/model/spans.hpp"
 #include "libhtcgrid/model/workflow_rules.hpp"
 
@@ -84,16 +85,23 @@ struct JobRow {
     bool is_aborting = false;
     bool is_final_gate_open = false;
     bool has_reported_end = false;  ///< Whether the task that waits for this child job knows of its end.
+    bool has_ended_record = false;  ///< Whether its record for accounting says that it has ended.
 };
 
 class Ledger {
 public:
     using Rule = std::function<TaskLifecycle(const TaskLifecycle&, Gate)>;
 
-    explicit Ledger(db::Connection& connection) : connection_{connection} {}
+    Ledger(db::Connection& connection, const Requester& requester)
+        : connection_{connection}, requester_{requester} {}
 
     [[nodiscard]] db::Connection& connection() { return connection_; }
     [[nodiscard]] db::Hint& hint() { return hint_; }
+    [[nodiscard]] const Requester& requester() const { return requester_; }
+
+    /// The event goes into the audit log with the commit.
+    void audit(AuditEvent event) { audit_events_.push_back(std::move(event)); }
+    [[nodiscard]] std::span<const AuditEvent> audit_events() const { return audit_events_; }
 
     /// Locks those of the jobs that exist, in order of id.
     void lock(std::vector<JobId> jobs);
@@ -178,6 +186,7 @@ private:
     void order_events();
     void write_spans();
     void write_jobs();
+    void write_job_records();
     void write_task_groups();
     std::vector<std::pair<TaskSpan, Gate>> take_around(JobId job, std::span<const TaskIndex> indices);
 
@@ -193,6 +202,8 @@ private:
     void leave_unrevised(JobId job, std::span<const TaskIndex> indices);
 
     db::Connection& connection_;
+    const Requester& requester_;
+    std::vector<AuditEvent> audit_events_;
     std::map<JobId, JobRow> jobs_;
     /// For a job in which a failure has spread as far as one transaction lets it, the tasks that it has
     /// reached.

@@ -4,6 +4,7 @@
 
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "schemas/logins.sql.hpp"
 
 namespace htcgrid::store {
@@ -28,7 +29,8 @@ api::Link make_link(db::Connection& connection, const std::string& owner, const 
     const Duration lifetime = std::min(login_lifetime, origin.time_left.value_or(login_lifetime));
     const db::Rows added = connection.run(
         sql::add_login, owner, digest_of_secret(link.code, origin.is_remote), origin.is_remote, link_lifetime,
-        lifetime, origin.token ? std::optional{sha256(*origin.token)} : std::nullopt);
+        lifetime, origin.token ? std::optional{sha256(*origin.token)} : std::nullopt,
+        printable(origin.subject));
     if (added.empty()) fail(ErrorKind::forbidden, "the token has been revoked");
     added.front().read(link.expires);
     connection.run(sql::trim_logins, owner, logins_per_user);
@@ -49,10 +51,13 @@ api::Login open_link(db::Connection& connection, std::string_view code, bool is_
     return login;
 }
 
-std::string owner_of_login(db::Connection& connection, std::string_view token, bool is_remote) {
+void identify_login(db::Connection& connection, std::string_view token, bool is_remote,
+                    Requester& requester) {
     const db::Rows rows = connection.run(sql::find_login, digest_of_secret(token, is_remote), is_remote);
     if (rows.empty()) fail(ErrorKind::forbidden, "the login has ended: 'htcgrid web' makes a new link");
-    return rows.front().next<std::string>();
+    std::int64_t id = 0;
+    rows.front().read(requester.account, id, requester.subject);
+    requester.token = fmt::format("login {}", id);
 }
 
 void end_login(db::Connection& connection, std::string_view token, bool is_remote) {

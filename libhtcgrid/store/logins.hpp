@@ -6,6 +6,7 @@
 
 #include "libhtcgrid/db/connection.hpp"
 #include "libhtcgrid/json/logins.hpp"
+#include "libhtcgrid/model/audit.hpp"
 
 namespace htcgrid::store {
 
@@ -15,6 +16,7 @@ struct LoginOrigin {
     bool is_remote = false;
     std::optional<std::string> token;
     std::optional<Duration> time_left;  ///< The remaining lifetime of the user's proxy.
+    std::string subject{};              ///< The name in that proxy, whose ban also stops the login.
 };
 
 /// If the owner then has more than 100 links and logins, the oldest one ends.
@@ -26,7 +28,7 @@ struct LoginOrigin {
 
 // These two throw an Error of kind `forbidden`.
 [[nodiscard]] api::Login open_link(db::Connection& connection, std::string_view code, bool is_remote);
-[[nodiscard]] std::string owner_of_login(db::Connection& connection, std::string_view token, bool is_remote);
+void identify_login(db::Connection& connection, std::string_view token, bool is_remote, Requester& requester);
 
 void end_login(db::Connection& connection, std::string_view token, bool is_remote);
 /// Ends all of the owner's logins and unopened links.

@@ -59,7 +59,13 @@ void add_node(PartitionInfo& partition, const NodeRecord& node) {
     partition.used += used;
     partition.tasks += node.tasks;
     partition.largest_node.raise_to(size);
-    if (node.quarantine.time_left > Duration{}) return partition.quarantined.push_back(node.quarantine);
+    if (node.is_drained_by_scheduler) ++partition.drained_by_scheduler;
+    if (node.drain) {
+        partition.drained_free_cores += size.cores - used.cores;
+        return;
+    }
+    if (node.quarantine.time_left > Duration{} && !node.quarantine.owner)
+        return partition.quarantined.push_back(node.quarantine);
     partition.open_nodes.push_back({size, used});
 }
 
@@ -116,14 +122,18 @@ void end_partition(Database& database, PartitionId partition, const std::string&
                    Processes processes) {
     database.change([&](Ledger& ledger) {
         if (fault == Fault::yes) record_partition_failure(ledger.connection(), partition);
-        ledger.connection().run(sql::end_partition, partition, printable(note));
-        if (processes == Processes::dead) {
-            lose_launchers_of(ledger, partition, note);
-        } else {
-            silence_launchers_of(ledger, partition);
-        }
-        ledger.hint().partitions = true;
+        end_partition(ledger, partition, note, processes);
     });
+}
+
+void end_partition(Ledger& ledger, PartitionId partition, const std::string& note, Processes processes) {
+    ledger.connection().run(sql::end_partition, partition, printable(note));
+    if (processes == Processes::dead) {
+        lose_launchers_of(ledger, partition, note);
+    } else {
+        silence_launchers_of(ledger, partition);
+    }
+    ledger.hint().partitions = true;
 }
 
 std::vector<PartitionInfo> live_partitions(db::Connection& connection) {

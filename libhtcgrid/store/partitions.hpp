@@ -43,6 +43,9 @@ enum class Processes : bool { unknown, dead };
 /// they must be dead.
 void end_partition(Database& database, PartitionId partition, const std::string& note,
                    Fault fault = Fault::no, Processes processes = Processes::unknown);
+/// This does the same within a transaction.
+void end_partition(Ledger& ledger, PartitionId partition, const std::string& note,
+                   Processes processes = Processes::unknown);
 
 [[nodiscard]] std::vector<PartitionInfo> live_partitions(db::Connection& connection);
 /// Returns the latest ended partitions of that user and the shared ones or, with no user, of everybody.

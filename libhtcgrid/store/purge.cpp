@@ -183,6 +183,8 @@ api::Affected purge(Database& database, const std::string& owner, const Target& 
             fail(ErrorKind::conflict, "{} is still {}: wait for it or cancel it before you purge it",
                  describe(target), name_of(state));
         }
+        ledger.audit(
+            {AuditAction::purge, target.job, owner, target.index ? "the output of " + describe(target) : ""});
         // What is purged may be the last output for which expiry has spared this job, or its workflow.
         if (target.index || ledger.find(target.job)->parent_job)
             restart_expiry(ledger.connection(), target.job);
@@ -221,6 +223,8 @@ api::Affected purge_done_tasks(Database& database, const std::string& owner, Job
             fail(ErrorKind::conflict, "{} is not done", describe({job, others.front().indices.first}));
         restart_expiry(connection, job);
         purged.overflow = remove_output(ledger, job, tasks);
+        ledger.audit({AuditAction::purge, job, owner,
+                      fmt::format("the output of tasks {}-{}", tasks.first, tasks.last)});
         std::vector<std::int64_t> files;
         Timestamp attached;
         for (db::Row row : connection.run(sql::purge_own_descriptions, job, tasks.first, tasks.last))

@@ -22,6 +22,11 @@ std::string connection_name(Outage role, std::string_view trouble = {}) {
     return fmt::format("htcgrid {}{}", name_of(role), trouble);
 }
 
+std::vector<std::string> active_services(db::Connection& connection, Duration lease) {
+    const Duration longest_rest = lease / 2 + std::chrono::seconds{3};
+    return connection.run(sql::list_active_services, longest_rest).first_column<std::string>();
+}
+
 }  // namespace
 
 ServiceHealth::ServiceHealth(db::Connection& connection, Outage role) : connection_{connection}, role_{role} {
@@ -46,9 +51,12 @@ void ServiceHealth::reconnect() {
     }
 }
 
+int count_working_copies(db::Connection& connection, Duration lease, Outage role) {
+    return static_cast<int>(std::ranges::count(active_services(connection, lease), connection_name(role)));
+}
+
 std::vector<Outage> find_outages(db::Connection& connection, Duration lease) {
-    const Duration longest_rest = lease / 2 + std::chrono::seconds{3};
-    const auto names = connection.run(sql::list_active_services, longest_rest).first_column<std::string>();
+    const std::vector<std::string> names = active_services(connection, lease);
     const auto has = [&](const std::string& name) { return std::ranges::count(names, name) > 0; };
     bool is_disk_full = db::DiskFullReports::any_within(trouble_memory);
     std::vector<Outage> outages;

@@ -34,6 +34,8 @@ private:
     std::string_view trouble_;
 };
 
+[[nodiscard]] int count_working_copies(db::Connection& connection, Duration lease, Outage role);
+
 /// Returns the services that have no active connection, and a full disk if a service or this process has met
 /// one recently.
 [[nodiscard]] std::vector<Outage> find_outages(db::Connection& connection, Duration lease);

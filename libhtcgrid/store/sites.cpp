@@ -6,6 +6,7 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/store/claim.hpp"
+#include "libhtcgrid/store/drains.hpp"
 #include "libhtcgrid/store/forecasts.hpp"
 #include "libhtcgrid/store/partitions.hpp"
 #include "libhtcgrid/store/pools.hpp"
@@ -123,6 +124,7 @@ std::vector<SiteInfo> read_sites(db::Connection& connection, Removed removed) {
         site.core_hours_spent = core_hours(row.next<std::int64_t>(), std::chrono::milliseconds{1});
         if (const auto text = row.next<std::optional<std::string_view>>())
             site.definition = api::parse_reply<SiteDefinition>(*text);
+        row.read(site.is_drained);
         has_batch_site = has_batch_site || (site.definition && !site.is_remote() && !site.is_removed &&
                                             (site.is_open() || site.is_from_file));
     }
@@ -147,6 +149,7 @@ SiteSnapshot read_site_snapshot(db::Connection& connection, Removed removed) {
                  backoff.age, backoff.note);
     }
     if (has_several_batch_sites(snapshot.sites)) add_waits(connection, snapshot.sites);
+    snapshot.drains = read_drains(connection);
     return snapshot;
 }
 

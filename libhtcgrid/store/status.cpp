@@ -15,7 +15,7 @@
 namespace htcgrid::store {
 namespace {
 
-std::vector<JobStatus> read_jobs(db::Connection& connection, const std::string& owner,
+std::vector<JobStatus> read_jobs(db::Connection& connection, const std::optional<std::string>& owner,
                                  std::span<const JobId> ids) {
     std::vector<JobStatus> jobs;
     for (db::Row row : connection.run(sql::read_jobs, owner, db::column(ids))) {
@@ -26,7 +26,8 @@ std::vector<JobStatus> read_jobs(db::Connection& connection, const std::string& 
         row.read(job.name, job.owner, job.project, job.priority);
         const Amounts pools = read_request(row, job.resources);
         job.resources.named.merge(pools.as_numbers());
-        row.read(job.submitted, job.started, job.ended, job.version, job.stopping, job.key, job.workflow);
+        row.read(job.submitted, job.started, job.ended, job.version, job.stopping, job.key, job.workflow,
+                 job.notice);
         const auto openness = row.next<Openness>();
         job.open = is_open(openness);
         job.state = job_state(job.counts, row.next<std::optional<int>>(), openness);
@@ -100,7 +101,7 @@ void add_versions(db::Connection& connection, JobId job, std::vector<TaskStatus>
 
 }  // namespace
 
-std::vector<JobStatus> job_statuses(db::Connection& connection, const std::string& owner,
+std::vector<JobStatus> job_statuses(db::Connection& connection, const std::optional<std::string>& owner,
                                     std::span<const JobId> jobs) {
     std::vector<JobStatus> found = read_jobs(connection, owner, jobs);
     for (std::size_t i = 0; i < jobs.size(); ++i) {
@@ -124,8 +125,14 @@ JobStatus job_status_with_work(db::Connection& connection, const std::string& ow
     return status;
 }
 
-std::vector<JobStatus> list_jobs(db::Connection& connection, const std::string& owner,
+std::vector<JobStatus> list_jobs(db::Connection& connection, const std::optional<std::string>& owner,
                                  const JobQuery& query) {
+    if (!owner) {
+        const sql::Query& listing =
+            query.unfinished ? sql::list_unfinished_jobs_of_all_users : sql::list_jobs_of_all_users;
+        return read_jobs(connection, owner,
+                         connection.run(listing, query.before, query.limit).first_column<JobId>());
+    }
     const sql::Query& listing = query.unfinished ? sql::list_unfinished_jobs : sql::list_jobs;
     return read_jobs(connection, owner,
                      connection.run(listing, owner, query.before, query.limit).first_column<JobId>());

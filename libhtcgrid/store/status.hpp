@@ -13,8 +13,9 @@
 
 namespace htcgrid::store {
 
-/// Returns the jobs in the order asked. Throws if one is missing.
-[[nodiscard]] std::vector<JobStatus> job_statuses(db::Connection& connection, const std::string& owner,
+/// Returns the jobs in the order asked. Throws if one is missing. Without an owner, they may be anybody's.
+[[nodiscard]] std::vector<JobStatus> job_statuses(db::Connection& connection,
+                                                  const std::optional<std::string>& owner,
                                                   std::span<const JobId> jobs);
 [[nodiscard]] JobStatus job_status(db::Connection& connection, const std::string& owner, JobId job);
 [[nodiscard]] JobStatus job_status_with_work(db::Connection& connection, const std::string& owner, JobId job);
@@ -25,8 +26,9 @@ struct JobQuery {
     bool unfinished = false;
 };
 
-/// Returns the jobs newest first.
-[[nodiscard]] std::vector<JobStatus> list_jobs(db::Connection& connection, const std::string& owner,
+/// Returns the jobs newest first. Without an owner it lists everybody's.
+[[nodiscard]] std::vector<JobStatus> list_jobs(db::Connection& connection,
+                                               const std::optional<std::string>& owner,
                                                const JobQuery& query);
 
 [[nodiscard]] TaskPage task_page(db::Connection& connection, const std::string& owner, JobId job,

@@ -12,11 +12,13 @@
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/add_tasks.hpp"
+#include "libhtcgrid/store/drains.hpp"
 #include "libhtcgrid/store/gangs.hpp"
 #include "libhtcgrid/store/keys.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/parents.hpp"
 #include "libhtcgrid/store/resume.hpp"
+#include "libhtcgrid/store/shares.hpp"
 #include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
@@ -78,6 +80,24 @@ void add_gang_of_tasks(db::Connection& connection, JobId id, const JobDescriptio
     add_gang(connection, job.gang.value_or(GangOptions{}), members);
 }
 
+/// A child job is part of work that has been accepted, so it is never refused. Limits make its tasks wait.
+void check_new_job(db::Connection& connection, const Admitted& admitted) {
+    const Demand& demand = admitted.largest().demand;
+    const std::vector<std::string> groups = note_groups(connection, demand.owner);
+    const Policy policy = read_policy(connection);
+    if (policy.closed_message)
+        fail(ErrorKind::conflict, "{}: try again later", describe_closure(*policy.closed_message));
+    if (!policy.has_shares) return;
+    check_project(connection, demand, groups);
+    check_limits(connection, admitted);
+}
+
+std::string describe_submission(const JobDescription& job, const JobRow& row, const JobOrigin& origin) {
+    const std::string text =
+        fmt::format("{}, with {}", name_of_job(job), count_of(row.counts.total(), "task"));
+    return origin.parent ? fmt::format("{}, for {}", text, describe(*origin.parent)) : text;
+}
+
 /// Returns nothing if the job's key is taken.
 std::optional<JobId> create_job(Ledger& ledger, const JobDescription& job, const Admitted& admitted,
                                 const SubmitSettings& settings, const JobOrigin& origin) {
@@ -103,7 +123,7 @@ std::optional<JobId> create_job(Ledger& ledger, const JobDescription& job, const
         job.submitted_by.value_or(Target{}).index, features.has_details, row.has_task_groups,
         features.has_retries, features.has_own_programs || features.has_names, db::bytea(spec.options),
         db::bytea(spec.secrets), db::bytea(stored_sources(job)), job.run_once, !job.parameters.empty(),
-        row.has_mail);
+        row.has_mail, printable(ledger.requester().subject));
     if (added.empty()) return std::nullopt;
     row.id = added.front().next<JobId>();
     if (const AdmittedGroup& group = admitted.largest(); group.is_rounded)
@@ -120,6 +140,7 @@ std::optional<JobId> create_job(Ledger& ledger, const JobDescription& job, const
 std::optional<JobId> add_job(Ledger& ledger, const JobDescription& job, Admitted admitted,
                              const SubmitSettings& settings, const JobOrigin& origin) {
     db::Connection& connection = ledger.connection();
+    if (!origin.parent) check_new_job(connection, admitted);
     check_quota(connection, admitted.largest().demand.owner, job, settings.max_queued_tasks);
     add_own_queues(connection, admitted);
     const std::optional<JobId> id = create_job(ledger, job, admitted, settings, origin);
@@ -134,6 +155,8 @@ std::optional<JobId> add_job(Ledger& ledger, const JobDescription& job, Admitted
     // Parents are locked last, since their results wait meanwhile.
     add_parents(ledger, job, place);
     add_tasks(ledger, place, job, admitted);
+    const JobRow& row = *ledger.find(*id);
+    ledger.audit({AuditAction::submit, id, row.owner, describe_submission(job, row, origin)});
     return id;
 }
 

@@ -50,13 +50,13 @@ void revoke_token(db::Connection& connection, const std::string& owner, std::int
         fail(ErrorKind::not_found, "you have no token {}: see 'htcgrid token list'", id);
 }
 
-std::string owner_of_token(db::Connection& connection, std::string_view token) {
+void identify_token(db::Connection& connection, std::string_view token, Requester& requester) {
     const db::Rows rows = connection.run(sql::find_token, sha256(token));
     if (rows.empty()) fail(ErrorKind::forbidden, "the token is unknown, or has been revoked");
     db::Row row = rows.front();
-    auto owner = row.next<std::string>();
-    if (row.next<bool>()) fail(ErrorKind::forbidden, "the token of {} has expired", quote(owner));
-    return owner;
+    row.read(requester.account);
+    requester.token = fmt::format("token {}", row.next<std::int64_t>());
+    if (row.next<bool>()) fail(ErrorKind::forbidden, "the token of {} has expired", quote(requester.account));
 }
 
 }  // namespace htcgrid::store

@@ -5,6 +5,7 @@
 
 #include "libhtcgrid/db/connection.hpp"
 #include "libhtcgrid/json/messages.hpp"
+#include "libhtcgrid/model/audit.hpp"
 
 namespace htcgrid::store {
 
@@ -13,7 +14,8 @@ namespace htcgrid::store {
 [[nodiscard]] api::TokenList list_tokens(db::Connection& connection, const std::string& owner);
 void revoke_token(db::Connection& connection, const std::string& owner, std::int64_t id);
 
-/// Throws an Error of kind `forbidden` if the token is unknown, revoked or expired.
-[[nodiscard]] std::string owner_of_token(db::Connection& connection, std::string_view token);
+/// Fills in the token's account and number, as far as they are known. Throws an Error of kind `forbidden` if
+/// the token is unknown, revoked or expired.
+void identify_token(db::Connection& connection, std::string_view token, Requester& requester);
 
 }  // namespace htcgrid::store

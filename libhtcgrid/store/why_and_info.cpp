@@ -8,14 +8,17 @@
 #include "libhtcgrid/json/messages.hpp"
 #include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/store/claim.hpp"
+#include "libhtcgrid/store/drains.hpp"
 #include "libhtcgrid/store/file_store.hpp"
 #include "libhtcgrid/store/forecasts.hpp"
 #include "libhtcgrid/store/gangs.hpp"
 #include "libhtcgrid/store/installation.hpp"
+#include "libhtcgrid/store/interventions.hpp"
 #include "libhtcgrid/store/job_reports.hpp"
 #include "libhtcgrid/store/launchers.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/pools.hpp"
+#include "libhtcgrid/store/share_use.hpp"
 #include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
@@ -33,7 +36,7 @@ void gather_within_job(db::Connection& connection, TaskFacts& facts) {
         row.read(facts.full_category);
     }
     for (db::Row row : connection.run(sql::find_child_job, job, facts.task.index))
-        row.read(facts.child_job, facts.is_deferred);
+        row.read(facts.child_job, facts.is_deferred, facts.child_job_delay);
     if (!facts.parent || facts.parent->job != job) return;
     const TaskIndex parent = facts.parent->index.value_or(whole_job);
     facts.awaits_child_job = parent == own_child_job;
@@ -51,17 +54,28 @@ void gather_for_ready_task(db::Connection& connection, TaskFacts& facts, Capacit
     facts.run_times = need.run_times;
     if (!facts.demand.pools.empty()) facts.pools = read_pool_state(connection);
     for (const NodeRecord& node : read_nodes(connection)) {
-        const bool is_quarantined = node.quarantine.time_left > Duration{};
-        if (!node.is_draining && !is_quarantined) {
+        const bool is_quarantined = node.quarantine.time_left > Duration{} &&
+                                    node.quarantine.owner.value_or(facts.demand.owner) == facts.demand.owner;
+        if (!node.is_draining && !node.drain && !is_quarantined) {
             facts.nodes.push_back(node.load);
         } else if (obstacle(facts.demand, node.load.offer)) {
             continue;
+        } else if (node.drain) {
+            facts.drain = node.drain;
         } else if (node.is_draining) {
             facts.has_draining_node = true;
         } else if (!facts.quarantine || node.quarantine.time_left < facts.quarantine->time_left) {
             facts.quarantine = node.quarantine;
         }
     }
+}
+
+std::optional<std::string> find_share_limit(db::Connection& connection, const TaskFacts& facts) {
+    const Demand& demand = facts.demand;
+    ShareState state{read_share_table(connection, std::chrono::days{1})};
+    charge_running_tasks(connection, state, Counted::claimed);
+    return explain_limit(state.balances_of(demand.owner, demand.project),
+                         charge_of(demand.resources, fewest_node_cores(facts.snapshot.sites)));
 }
 
 TaskFacts gather(db::Connection& connection, const std::string& owner, const Target& target,
@@ -89,7 +103,9 @@ TaskFacts gather(db::Connection& connection, const std::string& owner, const Tar
                  facts.needs_parent_to_fail);
     }
     connection.run(sql::find_outermost_workflow, target.job).front().read(facts.workflow);
-    connection.run(sql::is_evicted, target.job).front().read(facts.is_evicted);
+    facts.intervention = find_intervention(connection, target.job);
+    const Policy policy = read_policy(connection);
+    facts.closed_message = policy.closed_message;
     for (db::Row row : connection.run(sql::find_silent_launcher, target.job, facts.task.index)) {
         SilentLauncher& launcher = facts.silent_launcher.emplace();
         row.read(launcher.host, launcher.silence);
@@ -111,6 +127,8 @@ TaskFacts gather(db::Connection& connection, const std::string& owner, const Tar
             .front()
             .read(facts.has_captured_errors);
     if (facts.task.state == TaskState::ready) gather_for_ready_task(connection, facts, std::move(need));
+    if (facts.task.state == TaskState::ready && policy.has_shares)
+        facts.share_limit = find_share_limit(connection, facts);
     return facts;
 }
 
@@ -179,6 +197,10 @@ Overview overview(db::Connection& connection, const std::optional<std::string>& 
     SiteSnapshot snapshot = read_site_snapshot(connection);
     Overview view{.problem = find_site_problem(snapshot, user)};
     if (auto warning = old_transaction(connection)) view.warnings.push_back(std::move(*warning));
+    for (const Drain& drain : snapshot.drains.all()) {
+        if (drain.scope != DrainScope::node) view.warnings.push_back(describe_drain(drain));
+    }
+    view.is_drained = snapshot.drains.find("") != nullptr;
     view.sites = std::move(snapshot.sites);
     view.partitions = std::move(snapshot.partitions);
     for (db::Row row : connection.run(sql::sum_queues)) {
@@ -189,8 +211,12 @@ Overview overview(db::Connection& connection, const std::optional<std::string>& 
     return view;
 }
 
+std::int64_t measure_database(db::Connection& connection) {
+    return connection.run(sql::measure_database).front().next<std::int64_t>();
+}
+
 DiskUse measure_disk_use(db::Connection& connection) {
-    DiskUse use{.database = connection.run(sql::measure_database).front().next<std::int64_t>()};
+    DiskUse use{.database = measure_database(connection)};
     if (!has_file_store()) return use;
     const fs::path root = path_in_store(".");
     // Files come and go meanwhile, so errors are passed over. A file with several names counts once in all.

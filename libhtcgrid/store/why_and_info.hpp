@@ -16,6 +16,7 @@ namespace htcgrid::store {
 /// covers all users.
 [[nodiscard]] Overview overview(db::Connection& connection, const std::optional<std::string>& user);
 
+[[nodiscard]] std::int64_t measure_database(db::Connection& connection);
 [[nodiscard]] DiskUse measure_disk_use(db::Connection& connection);
 
 [[nodiscard]] std::vector<SiteWork> work_by_site(db::Connection& connection);

@@ -16,7 +16,7 @@ returning first_index, last_index;
 select pending_action from claim where job_id = $1 and task_index = $2 and attempt = $3;
 
 -- name: find_owner_of_claim
-select owner
+select owner, (select host from launcher where id = $4)
 from (select * from claim where job_id = $1 and task_index = $2 offset 0) as held, queue_by_id(queue_id)
 where attempt = $3 and launcher_id = $4;
 

@@ -38,8 +38,13 @@ select task_index, submitted_job from child_job where job_id = $1 and submitted_
 insert into child_job (job_id, task_index, submitted_job, is_consumed)
 select $1, unnest($2::integer[]), unnest($3::bigint[]), true;
 
+-- name: postpone_child_job
+update child_job set due_at = now() + $3::bigint * interval '1 microsecond', problem = $4
+where job_id = $1 and task_index = $2 and due_at is not null;
+
 -- name: start_child_job
-update child_job set due_at = null, is_consumed = false, submitted_job = $3 where job_id = $1 and task_index = $2;
+update child_job set due_at = null, is_consumed = false, submitted_job = $3, problem = null
+where job_id = $1 and task_index = $2;
 
 -- name: end_child_job
 -- $3 is the child job that has ended. If it is null, a pause is over or the child job was refused with the
@@ -72,7 +77,8 @@ from (select unnest($1::bigint[]) as job, unnest($2::integer[]) as index,
 where not is_consumed and result is not null;
 
 -- name: find_child_job
-select case when due_at is null and problem is null then submitted_job end, attempt is null
+select case when due_at is null and problem is null then submitted_job end, attempt is null,
+       case when due_at is not null then problem end
 from child_job where job_id = $1 and task_index = $2;
 
 -- name: list_child_jobs

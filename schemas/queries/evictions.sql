@@ -17,10 +17,7 @@ where ended_at > now() - $1::bigint * interval '1 microsecond' and submitted_at 
   and owner is not null;
 
 -- name: list_jobs_to_evict
-select id from job where owner = $1 and id > $2 and ended_at is null order by id limit $3;
-
--- name: mark_evicted
-update job set is_evicted = true where id = $1 and not is_evicted;
+select id from job where owner = $1 and ended_at is null order by id;
 
 -- name: list_partitions_to_evict
 select id, site, coalesce(tag, ''), true from partition where ended_at is null and owner = $1

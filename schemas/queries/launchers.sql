@@ -18,16 +18,16 @@ insert into launcher (partition_id, token, host, pid, cores, memory, amounts, ex
 values ($1, $2, $3, $4, $5, $6, $7, now() + $8::bigint * interval '1 microsecond', $9,
         now() + $10::bigint * interval '1 microsecond', nullif($12, ''), $13,
         (select max(quarantined_until) from launcher
-         where quarantined_until > now() and host = $3
+         where quarantined_until > now() and quarantined_owner is null and host = $3
            and owner_of_launcher(id) = (select coalesce(owner, '') from partition where id = $1)))
 on conflict (partition_id, token) do update
     set session = excluded.session, expires_at = excluded.expires_at, is_silent = false,
     offline_limit_us = greatest(launcher.offline_limit_us, excluded.offline_limit_us)
     where launcher.ended_at is null and launcher.session < excluded.session
-returning id, session, coalesce(microseconds_until(quarantined_until), 0);
+returning id, session, coalesce(microseconds_until(quarantined_until), 0), quarantined_owner;
 
 -- name: read_claims
-select job_id, task_index, attempt, token, group_number, owner, cpus, memory, amounts, mode
+select job_id, task_index, attempt, token, group_number, owner, project, cpus, memory, amounts, mode
 from claim, queue_by_id(queue_id) where launcher_id = $1;
 
 -- name: lock_sessions
@@ -91,7 +91,7 @@ where refreshed_at > coalesce(now() - $1::bigint * interval '1 microsecond', '-i
 select site, owner, project, mode, queue_id, is_reserved, case when queue_id <> 0 then nodes else 1 end,
        time_limit_us, microseconds_until(least(partition.ends_at, launcher.ends_at)),
        launcher.id, launcher.cores, memory, amounts, partition.id, host,
-       greatest(microseconds_until(quarantined_until), 0), used.*
+       greatest(microseconds_until(quarantined_until), 0), quarantined_owner, used.*
 from launcher join partition on partition.id = partition_id,
      lateral (select coalesce(sum(running * case queue.mode when 'co' then launcher.cores else cpus end), 0)::bigint,
                      least(coalesce(sum(running::numeric * queue.memory), 0), launcher.memory)::bigint,
@@ -127,4 +127,8 @@ where launcher_id <> $1 and (reason is null or reason not in ('launcher_lost', '
 group by launcher_id;
 
 -- name: quarantine_launcher
-update launcher set quarantined_until = now() + $2::bigint * interval '1 microsecond' where id = $1;
+-- A quarantine is for the owner $3 alone, unless another is in force. It returns the owner, or null for all.
+update launcher
+set quarantined_until = now() + $2::bigint * interval '1 microsecond',
+    quarantined_owner = case when quarantined_until > now() and quarantined_owner is distinct from $3 then null else $3 end
+where id = $1 returning quarantined_owner;

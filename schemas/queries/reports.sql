@@ -37,18 +37,35 @@ as (select unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::integer[]), un
            unnest($5::bigint[]), unnest($6::bigint[]), unnest($7::end_reason[]), unnest($8::integer[]),
            unnest($9::integer[]), unnest($10::bigint[]), unnest($11::bigint[]), unnest($12::text[]),
            unnest($13::bigint[]), unnest($14::integer[])),
+sums as (
+    select launcher, job, reason, owner, project, attempts, started, cpu_us, peak_memory,
+           case when reason in ('launcher_lost', 'launcher_stopped') then 0 else attempts end as tasks,
+           seconds * cores_taken(needs, case mode when 'co' then (select cores from launcher where id = sums.launcher) end)
+               as core_seconds
+    from (select launcher, job, queue_id, reason, count(*) as attempts, min(started) as started,
+                 coalesce(sum((ended - started)::double precision), 0) / 1e6 as seconds,
+                 coalesce(sum(cpu_us::double precision), 0) as cpu_us, max(peak_memory) as peak_memory
+          from reported group by launcher, job, queue_id, reason) as sums,
+         queue_by_id(queue_id) as needs),
 counted as (
     insert into usage
-    select launcher, owner, project, sum(tasks),
-           sum(seconds * cores_taken(needs, (select cores from launcher where id = sums.launcher))), now()
-    from (select launcher, queue_id, coalesce(sum((ended - started)::double precision), 0) / 1e6 as seconds,
-                 count(*) filter (where reason is null or reason not in ('launcher_lost', 'launcher_stopped')) as tasks
-          from reported group by launcher, queue_id) as sums,
-         queue_by_id(queue_id) as needs
-    group by launcher, owner, project
+    select launcher, owner, project, sum(tasks), sum(core_seconds), now() from sums group by launcher, owner, project
     on conflict (launcher_id, owner, project) do update
-        set tasks = usage.tasks + excluded.tasks, core_seconds = usage.core_seconds + excluded.core_seconds,
-            last_at = now())
+    set tasks = usage.tasks + excluded.tasks, core_seconds = usage.core_seconds + excluded.core_seconds,
+        last_at = now()),
+changes as (
+    insert into use_change select owner, project, 0, sum(core_seconds), sum(attempts), reason from sums
+    group by owner, project, reason),
+records as (
+    update job_record
+    set tasks = job_record.tasks + more.tasks, core_seconds = job_record.core_seconds + more.core_seconds,
+        cpu_seconds = cpu_seconds + cpu_us / 1e6, started_at = least(started_at, from_microseconds(started)),
+        peak_memory = greatest(job_record.peak_memory, more.peak_memory)
+    from (select job, sum(tasks) as tasks, sum(core_seconds) as core_seconds, sum(cpu_us) as cpu_us,
+                 min(started) as started, max(peak_memory) as peak_memory
+          from sums group by job) as more,
+         lateral (select ctid from job_record where job_id = job and number = 0 offset 0) as found
+    where job_record.ctid = found.ctid)
 insert into attempt
 select job, index, number, launcher, from_microseconds(started), from_microseconds(ended), reason,
        exit_code, signal, cpu_us, peak_memory, nullif(detail, ''), group_number

@@ -21,7 +21,7 @@ select set_config('application_name', $1, false);
 -- name: list_active_services
 -- Lists the connections that have begun or ended a statement within $1. Another role's times are hidden, so
 -- its connections always count.
-select distinct application_name from pg_stat_get_activity(null)
+select application_name from pg_stat_get_activity(null)
 where datid = (select oid from pg_database where datname = current_database()) and application_name like 'htcgrid %'
   and coalesce(-microseconds_until(state_change) < $1, true);
 

@@ -38,7 +38,8 @@ where ended_at is null and site = $1 and state < 'draining';
 
 -- name: read_sites
 select name, scheduler, cores, memory, amounts, time_limit_us, max_nodes, is_from_file, is_checked, is_removed,
-       is_guessed, problem, coalesce(architecture, ''), spent_core_ms, definition
+       is_guessed, problem, coalesce(architecture, ''), spent_core_ms, definition,
+       exists (select from drain where scope = 'gateway' or (scope = 'site' and drain.name = site.name))
 from site where $1 or not is_removed order by name;
 
 -- name: read_submit_backoffs

@@ -2,12 +2,12 @@
 select job.id, held, waiting, ready, running, done, failed, cancelled, name, job.owner, project, priority,
        cpus, coalesce(asked_memory, memory), amounts, coalesce(asked_time_us, time_limit_us), mode, nodes, ranks, pools,
        submitted_at, started_at, ended_at, version,
-       (select count(*) from claim_with_pending_action where job_id = job.id), coalesce(key, ''), is_workflow, openness,
-       result, submitter_job, submitter_index
+       (select count(*) from claim_with_pending_action where job_id = job.id), coalesce(key, ''), is_workflow, notice,
+       openness, result, submitter_job, submitter_index
 from unnest($2::bigint[]) with ordinality as wanted (id, position),
      lateral (select * from job where id = wanted.id offset 0) as job,
      lateral (select * from queue where id = job.queue_id offset 0) as queue
-where job.owner = $1 order by position;
+where $1::text is null or job.owner = $1 order by position;
 
 -- name: list_jobs
 select id from job where owner = $1 and id < $2 and parent_job is null order by id desc limit $3;
@@ -15,6 +15,13 @@ select id from job where owner = $1 and id < $2 and parent_job is null order by 
 -- name: list_unfinished_jobs
 select id from job where owner = $1 and id < $2 and ended_at is null and parent_job is null
 order by id desc limit $3;
+
+-- name: list_jobs_of_all_users
+select id from job where id < $1 and parent_job is null order by id desc limit $2;
+
+-- name: list_unfinished_jobs_of_all_users
+select id from (select id from job where ended_at is null and id < $1 and parent_job is null offset 0) as unfinished
+order by id desc limit $2;
 
 -- name: read_node_versions
 select index, version
@@ -109,9 +116,6 @@ with recursive above (id) as (
     union all
     select (select parent_job from job where job.id = above.id) from above where above.id is not null)
 select min(id) from above;
-
--- name: is_evicted
-select is_evicted from job where id = $1;
 
 -- name: find_silent_launcher
 -- The launcher that has the task, and how long ago its lease ran out.

@@ -42,7 +42,13 @@ with added as (
     values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, false,
             false, $25, $26, $27)
     on conflict (owner, key) where key is not null do nothing
-    returning id)
+    returning id),
+recorded as (
+    -- A child job is the work of whoever has submitted its workflow.
+    insert into job_record (job_id, owner, user_group, project, subject, name, cores)
+    select added.id, $1, group_of_owner($1), project,
+           coalesce((select subject from job_record where job_id = $12 and number = 0), $28), $2, cpus::bigint * nodes
+    from added, queue_by_id($5))
 insert into job_spec (job_id, options, secrets, sources) select id, $22, $23, $24 from added returning job_id;
 
 -- name: add_task_details

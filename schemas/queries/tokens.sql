@@ -11,4 +11,4 @@ select id, name, created_at, expires_at from token where owner = $1 order by id;
 delete from token where owner = $1 and id = $2 returning id;
 
 -- name: find_token
-select owner, coalesce(expires_at <= now(), false) from token where digest = $1;
+select owner, id, coalesce(expires_at <= now(), false) from token where digest = $1;

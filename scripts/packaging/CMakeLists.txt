@@ -36,6 +36,7 @@ install(FILES ${profile}/config.yaml ${profile}/config.v8+.yaml DESTINATION ${da
 install(PROGRAMS ${profile}/submit ${profile}/status ${profile}/cancel
         DESTINATION ${data}/htcgrid/snakemake COMPONENT client)
 install(FILES htcgrid.toml DESTINATION ${data}/htcgrid COMPONENT server)
+install(FILES prometheus/alerts.yml DESTINATION ${data}/htcgrid/prometheus COMPONENT server)
 install(DIRECTORY systemd/ DESTINATION lib/systemd/system COMPONENT server)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md copyright
         TYPE DOC COMPONENT client)

@@ -4,6 +4,7 @@
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/store/bans.hpp"
 #include "libhtcgrid/store/logins.hpp"
 #include "libhtcgrid/store/tokens.hpp"
 #include "server/http/browser_security.hpp"
@@ -18,47 +19,57 @@ std::optional<std::string> bearer_of(const Request& request) {
     return std::string{trim(std::string_view{request.authorization}.substr(scheme.size()))};
 }
 
-void require_admitted(const AccountFilter& admits, const std::string& account) {
-    if (!admits || admits(account)) return;
+void Authenticator::check_admitted(const Requester& requester, db::Connection& connection) const {
+    if (!requester.subject.empty()) store::check_not_banned(connection, requester.subject);
+    if (is_admin_(requester.account)) return;
+    store::check_not_banned(connection, requester.account);
+    if (!admits_ || admits_(requester.account)) return;
     fail(ErrorKind::forbidden,
          "the account {} is not in the group htcgrid-users, and so may not use this gateway: ask its "
          "administrator",
-         quote(account));
+         quote(requester.account));
 }
 
-auth::Caller Authenticator::identify(const Request& request, db::Connection& connection) {
-    auth::Caller caller = by_credential(request, connection);
+auth::Caller Authenticator::identify(const Request& request, db::Connection& connection,
+                                     Requester& requester) {
+    std::vector<std::string> accounts = by_credential(request, connection, requester);
     // A certificate must not fall back on another of its accounts when its default one is shut out.
-    require_admitted(admits_, caller.account());
+    requester.account = accounts.front();
+    check_admitted(requester, connection);
     const auto is_denied = [&](const std::string& account) {
         try {
-            return admits_ && !admits_(account);
+            check_admitted({.account = account}, connection);
+            return false;
         } catch (const Error&) {
             return true;
         }
     };
-    std::vector<std::string>& accounts = caller.accounts;
     accounts.erase(std::remove_if(accounts.begin() + 1, accounts.end(), is_denied), accounts.end());
-    return caller;
+    return {std::move(accounts), requester.subject};
 }
 
-auth::Caller Authenticator::by_credential(const Request& request, db::Connection& connection) {
+std::vector<std::string> Authenticator::by_credential(const Request& request, db::Connection& connection,
+                                                      Requester& requester) {
     Peer& peer = *request.peer;
-    if (peer.uid == own_.uid) return {.accounts = {own_.name}};
-    if (peer.uid && serves_all_accounts_) return {.accounts = {account_of(*peer.uid).name}};
+    if (peer.uid == own_.uid) return {own_.name};
+    if (peer.uid) requester.account = account_of(*peer.uid).name;
+    if (peer.uid && serves_all_accounts_) return {requester.account};
     if (peer.uid) {
         fail(ErrorKind::forbidden,
              "this personal gateway serves only its owner, {}: set HTCGRID_HOME to your own", own_.name);
     }
     const std::optional<std::string> bearer = bearer_of(request);
     if (bearer && store::is_login(*bearer)) {
-        const std::string owner = store::owner_of_login(connection, *bearer, peer.is_remote());
-        check_own_connection(peer, owner);
-        return {.accounts = {owner}};
+        store::identify_login(connection, *bearer, peer.is_remote(), requester);
+        check_own_connection(peer, requester.account);
+        return {requester.account};
     }
     if (peer.is_plain || !security_)
         fail(ErrorKind::forbidden, "this port is for the status page: log in with 'htcgrid web'");
-    if (bearer) return {.accounts = {store::owner_of_token(connection, *bearer)}};
+    if (bearer) {
+        store::identify_token(connection, *bearer, requester);
+        return {requester.account};
+    }
     if (peer.chain.empty()) {
         fail(ErrorKind::forbidden,
              "the request has no certificate and no token: make a proxy with grid-proxy-init, or set "
@@ -66,20 +77,21 @@ auth::Caller Authenticator::by_credential(const Request& request, db::Connection
     }
     // A browser shows its certificate on behalf of any page.
     if (request.origin) fail(ErrorKind::forbidden, "a web page may not use your certificate");
-    return by_certificate(peer, *security_);
+    return by_certificate(peer, *security_, requester);
 }
 
-auth::Caller Authenticator::by_certificate(Peer& peer, const GridSecurity& security) {
+std::vector<std::string> Authenticator::by_certificate(Peer& peer, const GridSecurity& security,
+                                                       Requester& requester) {
     if (!peer.verified || !peer.verified->is_current())
         peer.verified = auth::verify_chain(peer.chain, security.authorities());
-    const std::string& subject = peer.verified->subject;
+    const std::string& subject = requester.subject = peer.verified->subject;
     if (peer.verified->is_limited)
         fail(ErrorKind::forbidden, "the proxy of {} is limited: use a full one", quote(subject));
-    auth::Caller caller{accounts_of(subject, security.grid_map()), subject};
-    if (caller.accounts.empty())
+    std::vector<std::string> accounts = accounts_of(subject, security.grid_map());
+    if (accounts.empty())
         fail(ErrorKind::forbidden, "{} is not mapped to an account: it must be added to the grid-mapfile",
              quote(subject));
-    return caller;
+    return accounts;
 }
 
 std::vector<std::string> Authenticator::accounts_of(const std::string& subject, const fs::path& file) {

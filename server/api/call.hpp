@@ -26,11 +26,25 @@ struct Call {
 
     /// Returns the one user whose data the caller may see, or nothing for an administrator, who sees all.
     [[nodiscard]] std::optional<std::string> visible_owner() const {
-        return std::ranges::count(context.admins, owner) > 0 ? std::nullopt : std::optional{owner};
+        return context.is_admin(owner) ? std::nullopt : std::optional{owner};
     }
 
+    /// Administrators see and act on other users' jobs only through the socket.
+    [[nodiscard]] bool is_local_admin() const { return request.peer->uid && context.is_admin(owner); }
+
+    /// Makes a change that needs no ledger, and records it in the audit log in the same transaction.
+    void audited(const AuditEvent& event, const std::function<void()>& change) const;
+
+    /// Returns the owner as whom the caller may read the status of the job in the path. That is the caller,
+    /// unless that is an administrator.
+    [[nodiscard]] std::string status_reader() const;
+
+    /// Returns the user whose jobs or usage the parameters `user` and `all_users` ask for, or nothing for all
+    /// users. Without either it returns `otherwise`.
+    [[nodiscard]] std::optional<std::string> chosen_user(std::optional<std::string> otherwise) const;
+
     [[nodiscard]] store::SubmitSettings submit_settings() const {
-        return {context.settings.max_losses, context.settings.limits.queued_tasks};
+        return {context.settings->max_losses, context.settings->limits.queued_tasks};
     }
 
     [[nodiscard]] std::optional<std::string> parameter(std::string_view name) const {
@@ -57,6 +71,12 @@ struct Call {
         return target().job;
     }
 };
+
+/// An empty body stands for an empty object.
+template <class Message>
+[[nodiscard]] Message optional_body(const Call& call) {
+    return api::parse_request<Message>(call.body.empty() ? "{}" : call.body);
+}
 
 template <class Message>
 [[nodiscard]] Response json(const Message& message) {

@@ -2,6 +2,7 @@
 
 #include "infoprovider/history.hpp"
 #include "libhtcgrid/base/host.hpp"
+#include "libhtcgrid/store/bans.hpp"
 #include "libhtcgrid/store/history.hpp"
 #include "libhtcgrid/store/job_reports.hpp"
 #include "libhtcgrid/store/logins.hpp"
@@ -19,7 +20,10 @@ Response make_link(Call& call) {
         fail(ErrorKind::forbidden, "a login cannot prolong itself: 'htcgrid web' makes a new link");
     if (login_origin.is_remote && !login_origin.token)
         login_origin.time_left = auth::expiry_of(peer.chain) - time_now();
-    api::Link link = store::make_link(call.connection, call.owner, login_origin);
+    login_origin.subject = call.database.requester().subject;
+    api::Link link;
+    call.audited({.action = AuditAction::issue, .owner = call.owner, .detail = "a link to the status page"},
+                 [&] { link = store::make_link(call.connection, call.owner, login_origin); });
     if (!login_origin.is_remote) link.port = call.context.page_port();
     return json(link);
 }
@@ -29,6 +33,7 @@ Response log_in(Call& call) {
     const Peer& peer = *call.request.peer;
     const api::Login login = store::open_link(call.connection, request.code, peer.is_remote());
     check_own_connection(peer, login.user);
+    if (!call.context.is_admin(login.user)) store::check_not_banned(call.connection, login.user);
     return json(login);
 }
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "libhtcgrid/store/database.hpp"
 #include "server/api/anonymous_rate_limit.hpp"
 #include "server/api/authenticator.hpp"
 
@@ -11,11 +12,15 @@ namespace htcgrid::server {
 /// Runs `work` and returns what it has thrown, if anything. Internal errors are logged.
 [[nodiscard]] std::optional<Error> failure_of(const std::function<void()>& work);
 
-/// Who a request is from. If that is unknown, the time spent on it is charged to its address's rate limit.
+/// Requests with the same key take turns with those of the others.
+[[nodiscard]] std::string client_key(const Peer& peer);
+
+/// Who a request is from, which the database is told for as long as this lives. If the sender is unknown, the
+/// time spent on the request is charged to its address's rate limit.
 class RequestIdentity {
 public:
     RequestIdentity(Authenticator& authenticator, AnonymousRateLimit& anonymous_limit, const Request& request,
-                    db::Connection& connection);
+                    store::Database& database, std::string_view protocol);
     RequestIdentity(const RequestIdentity&) = delete;
     RequestIdentity& operator=(const RequestIdentity&) = delete;
     ~RequestIdentity();
@@ -28,7 +33,11 @@ public:
     /// Throws, and logs why, if the caller is unauthenticated.
     const auth::Caller& caller() const;  // NOLINT(*-nodiscard): also called for the check alone
 
+    /// Records the error in the audit log if it has refused the sender.
+    void audit_failure(const Error& error) const;
+
 private:
+    store::Database& database_;
     Clock::time_point began_ = Clock::now();
     AnonymousRateLimit& anonymous_limit_;
     const Peer& peer_;

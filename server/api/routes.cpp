@@ -5,15 +5,17 @@
 #include <utility>
 
 #include "gram_adapter/store/grid_jobs.hpp"
-#include "infoprovider/formats.hpp"
 #include "infoprovider/queues.hpp"
 #include "libhtcgrid/base/framing.hpp"
 #include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/store/access.hpp"
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/additions.hpp"
+#include "libhtcgrid/store/drains.hpp"
 #include "libhtcgrid/store/file_store.hpp"
 #include "libhtcgrid/store/files.hpp"
+#include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/listing.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/purge.hpp"
@@ -22,6 +24,8 @@
 #include "libhtcgrid/store/status.hpp"
 #include "libhtcgrid/store/tokens.hpp"
 #include "libhtcgrid/store/why_and_info.hpp"
+#include "server/api/admin_routes.hpp"
+#include "server/api/health_routes.hpp"
 #include "server/api/page_routes.hpp"
 #include "server/api/site_routes.hpp"
 #include "server/background/mail.hpp"
@@ -31,7 +35,7 @@ namespace {
 
 std::vector<Outage> current_outages(const ApiContext& context, db::Connection& connection) {
     if (context.disk != nullptr && context.disk->is_full()) return {Outage::disk_full};
-    std::vector<Outage> outages = store::find_outages(connection, context.settings.lease);
+    std::vector<Outage> outages = store::find_outages(connection, context.settings->lease);
     // We have just seen that the disk has room, which the services' reports show only later.
     if (context.disk != nullptr && store::has_room_in_store(net::full_message))
         std::erase(outages, Outage::disk_full);
@@ -65,7 +69,7 @@ Response close_job(Call& call) {
 Response list_jobs(Call& call) {
     store::JobQuery query{.limit = call.limit(), .unfinished = call.flag("unfinished")};
     query.before = JobId{call.integer("before", number(query.before))};
-    return json(api::JobList{store::list_jobs(call.connection, call.owner, query)});
+    return json(api::JobList{store::list_jobs(call.connection, call.chosen_user(call.owner), query)});
 }
 
 Response list_jobs_with_tasks(Call& call) {
@@ -75,19 +79,19 @@ Response list_jobs_with_tasks(Call& call) {
 
 Response show_job(Call& call) {
     const auto read = call.flag("work") ? store::job_status_with_work : store::job_status;
-    return json(read(call.connection, call.owner, call.job()));
+    return json(read(call.connection, call.status_reader(), call.job()));
 }
 
 Response show_tasks(Call& call) {
     TaskQuery query{.from = call.integer("from", 0), .limit = call.limit(), .with_work = call.flag("work")};
     if (const auto state = call.parameter("state")) query.state = parse_name<TaskState>(*state);
-    return json(store::task_page(call.connection, call.owner, call.job(), query));
+    return json(store::task_page(call.connection, call.status_reader(), call.job(), query));
 }
 
 Response show_output(Call& call) {
     const OutputQuery query{call.integer("from", 0), call.integer("to", highest_index),
                             call.flag("unfinished")};
-    store::PageContent content{.beginning_bytes = call.context.settings.captured_output};
+    store::PageContent content{.beginning_bytes = call.context.settings->captured_output};
     if (const auto part = call.parameter("long")) content.long_streams = parse_name<api::LongStreams>(*part);
     return json(store::output_page(call.connection, call.owner, call.job(), query, content));
 }
@@ -102,12 +106,17 @@ Response explain(Call& call) {
     const ApiContext& context = call.context;
     const GatewayFacts gateway{.outages = current_outages(context, call.connection),
                                .is_site_mode = context.is_site_mode,
-                               .lease = context.settings.lease,
-                               .offline_limit = context.settings.offline_limit};
-    return json(api::Explanation{store::why(call.connection, call.owner, call.target(), gateway)});
+                               .lease = context.settings->lease,
+                               .offline_limit = context.settings->offline_limit};
+    return json(api::Explanation{store::why(call.connection, call.status_reader(), call.target(), gateway)});
 }
 
 Response act(Call& call) {
+    if (const std::string owner = call.status_reader(); owner != call.owner) {
+        fail(ErrorKind::conflict,
+             "job {0} belongs to {1}: you can cancel, hold or release it with --user {1}",
+             number(call.target().job), printable(owner));
+    }
     const auto request =
         call.body.empty() ? TaskUpdate{} : api::parse_request<TaskUpdate>(std::move(call.body));
     return json(
@@ -176,11 +185,6 @@ Response show_load(Call& call) {
     return json(build_overview(call.context, call.connection).load);
 }
 
-Response show_metrics(Call& call) {
-    return {.body = info::prometheus_metrics(build_overview(call.context, call.connection).load),
-            .content_type = "text/plain; version=0.0.4; charset=utf-8"};
-}
-
 Response show_account(Call& call) {
     api::AccountInfo account = call.context.account(call.owner);
     account.digest_key = store::digest_with_secret("digest key of " + call.owner);
@@ -188,8 +192,14 @@ Response show_account(Call& call) {
 }
 
 Response create_token(Call& call) {
-    const auto request = api::parse_request<api::TokenRequest>(call.body.empty() ? "{}" : call.body);
-    return json(store::create_token(call.connection, call.owner, request));
+    const auto request = optional_body<api::TokenRequest>(call);
+    api::TokenInfo token;
+    call.database.change([&](store::Ledger& ledger) {
+        token = store::create_token(call.connection, call.owner, request);
+        ledger.audit(
+            {.action = AuditAction::issue, .owner = call.owner, .detail = fmt::format("token {}", token.id)});
+    });
+    return json(token);
 }
 
 Response list_tokens(Call& call) {
@@ -199,7 +209,7 @@ Response list_tokens(Call& call) {
 Response revoke_token(Call& call) {
     const auto id = to_integer<std::int64_t>(call.path_argument);
     if (!id) refuse("a token is revoked by its number");
-    store::revoke_token(call.connection, call.owner, *id);
+    store::revoke_access(call.database, api::Access{api::AccessKind::token, *id, call.owner});
     return {.body = "{}"};
 }
 
@@ -264,6 +274,8 @@ constexpr auto routes = std::to_array<Route>({
     {"GET", "/v1/usage", show_usage},
     {"GET", "/v1/load", show_load, Access::monitoring},
     {"GET", "/metrics", show_metrics, Access::monitoring},
+    {"GET", "/health", show_liveness, Access::anybody},
+    {"GET", "/ready", show_readiness, Access::anybody},
     {"GET", "/v1/history", show_history},
     {"GET", "/v1/account", show_account},
     {"POST", "/v1/tokens", create_token, Access::local},
@@ -272,20 +284,43 @@ constexpr auto routes = std::to_array<Route>({
     {"POST", "/v1/links", make_link},
     {"POST", "/v1/login", log_in, Access::anybody},
     {"POST", "/v1/logout", log_out},
+    {"POST", "/v1/admin/jobs/*/cancel", with_reserve<intervene>, Access::admin},
+    {"POST", "/v1/admin/jobs/*/hold", with_reserve<intervene>, Access::admin},
+    {"POST", "/v1/admin/jobs/*/release", intervene, Access::admin},
+    {"GET", "/v1/admin/status", show_admin_status, Access::admin},
+    {"POST", "/v1/admin/ban", with_reserve<ban>, Access::admin},
+    {"POST", "/v1/admin/unban", unban, Access::admin},
+    {"POST", "/v1/admin/drain", drain, Access::admin},
+    {"POST", "/v1/admin/close", close_gateway, Access::admin},
+    {"POST", "/v1/admin/resume", resume, Access::admin},
+    {"POST", "/v1/admin/reload", reload_settings, Access::admin},
+    {"POST", "/v1/admin/access", list_access, Access::admin},
+    {"POST", "/v1/admin/revoke", revoke_access, Access::admin},
+    {"GET", "/v1/admin/shares", list_shares, Access::admin},
+    {"PUT", "/v1/admin/shares", put_share, Access::admin},
+    {"POST", "/v1/admin/shares/remove", remove_share, Access::admin},
+    {"POST", "/v1/admin/audit", read_audit_log, Access::admin},
+    {"POST", "/v1/admin/accounting", read_accounting, Access::admin},
 });
 
 bool allows_anonymous(Access access, const Peer& peer) {
-    return access == Access::anybody || (access == Access::monitoring && !peer.is_plain);
+    return access == Access::anybody || (access == Access::monitoring && (!peer.is_plain || peer.is_monitor));
 }
 
 void check_access(const ApiContext& context, Access access, const std::string& user, const Peer& peer) {
     if (access >= Access::local && !peer.uid)
-        fail(ErrorKind::forbidden,
-             "a token, a ticket, a pool or a site is made only on the gateway's own machine, through its "
-             "socket");
+        fail(ErrorKind::forbidden, "{} only on the gateway's own machine, through its socket",
+             access == Access::admin ? "the gateway is administered" : "a token or a ticket is made");
     if (access == Access::can_run_tasks) static_cast<void>(context.account(user));
-    if (access == Access::admin && std::ranges::count(context.admins, user) == 0)
-        fail(ErrorKind::forbidden, "only the gateway's administrators may change its sites and pools");
+    if (access == Access::admin && !context.is_admin(user))
+        fail(ErrorKind::forbidden, "only the gateway's administrators may do that");
+}
+
+/// Returns the segment that matches the * of the pattern, if that has one.
+std::string_view path_argument(std::string_view pattern, std::span<const std::string_view> segments) {
+    const std::vector<std::string_view> wanted = split(pattern, '/');
+    const auto star = std::ranges::find(wanted, "*");
+    return star == wanted.end() ? "" : segments[star - wanted.begin()];
 }
 
 bool matches(std::string_view pattern, std::span<const std::string_view> segments) {
@@ -298,16 +333,21 @@ bool matches(std::string_view pattern, std::span<const std::string_view> segment
 
 Overview build_overview(const ApiContext& context, db::Connection& connection,
                         const std::optional<std::string>& user) {
-    const GridSettings& grid = context.settings.grid;
+    const GridSettings grid = context.settings->grid;
     Overview view = store::overview(connection, user);
     const std::vector<Outage> outages = current_outages(context, connection);
     if (!outages.empty()) view.problem = explain_outages(outages, context.is_site_mode);
     view.version = version();
-    view.load = {.listing = GatewayListing{grid.host_name, context.https_port(), grid.site_name, grid.vos},
+    view.load = {.listing = GatewayListing{grid.host_name, context.https_port(), grid.site_name, grid.vos,
+                                           context.gram_port()},
                  .version = view.version,
                  .platform = machine_type(),
                  .at = time_now(),
                  .queues = info::measure_queues(view, store::work_by_site(connection))};
+    if (const auto message = store::read_policy(connection).closed_message) {
+        view.warnings.push_back(describe_closure(*message));
+        view.load = info::with_closure(std::move(view.load));
+    }
     view.load = info::with_outages(std::move(view.load), outages);
     view.slots = view.load.queues.front().slots;
     view.utilisation = view.load.queues.front().utilisation;
@@ -329,7 +369,7 @@ Response route(const ApiContext& context, store::Database& database,
                   .request = request,
                   .owner = std::move(owner),
                   .body = std::move(request.body),
-                  .path_argument = segments.size() > 3 ? segments[3] : "",
+                  .path_argument = path_argument(candidate.path, segments),
                   .last_segment = segments.back(),
                   .query = target.substr(std::min(path.size() + 1, target.size()))};
         return candidate.answer(call);
@@ -339,10 +379,10 @@ Response route(const ApiContext& context, store::Database& database,
              "this is htcgrid. It serves /v1/, /metrics, the page of 'htcgrid web' and, over HTTPS, "
              "/wsrf/services/ManagedJobFactoryService?wsdl");
     }
-    fail(ErrorKind::not_found,
-         "htcgrid {} has no route {} {}. If it was upgraded while running, restart it: 'htcgrid down', "
-         "'htcgrid up'",
-         version(), printable(request.method), quote(path));
+    fail(ErrorKind::not_found, "htcgrid {} has no route {} {}. If it was upgraded while running, {}",
+         version(), printable(request.method), quote(path),
+         context.is_site_mode ? "ask its administrator to restart it"
+                              : "restart it: 'htcgrid down', 'htcgrid up'");
 }
 
 }  // namespace htcgrid::server

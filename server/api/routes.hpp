@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "libhtcgrid/auth/caller.hpp"
-#include "libhtcgrid/config/settings.hpp"
+#include "libhtcgrid/config/live_settings.hpp"
 #include "libhtcgrid/json/messages.hpp"
 #include "libhtcgrid/model/overview.hpp"
 #include "libhtcgrid/store/database.hpp"
@@ -18,16 +18,19 @@
 namespace htcgrid::server {
 
 struct ApiContext {
-    Settings settings;
+    LiveSettings settings;
     std::function<std::vector<ProcessInfo>()> processes;
     /// Throws an Error of kind `forbidden` if no task can run as that account.
     std::function<api::AccountInfo(const std::string&)> account;
     std::function<std::uint16_t()> https_port;
+    std::function<std::optional<std::uint16_t>()>
+        gram_port;  ///< It returns nothing while GRAM5 is not served.
+    std::function<std::optional<GridSecurity>()> grid_security;
     /// Returns the addresses for launchers that know this machine as `host`, or the default ones if it is
     /// empty.
     std::function<std::vector<Address>(const std::string& host)> dispatchers;
     std::string dispatcher_certificate;
-    std::vector<std::string> admins;
+    AccountFilter is_admin;
     bool is_site_mode = false;
     std::shared_ptr<RateLimit> rate_limit;     ///< It is null if there is no limit.
     std::function<std::uint16_t()> page_port;  ///< Opens the page's port. The Gateway fills this in.

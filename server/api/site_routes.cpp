@@ -3,20 +3,16 @@
 #include <algorithm>
 
 #include "libhtcgrid/base/crypto.hpp"
-#include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/config/ticket.hpp"
+#include "libhtcgrid/store/access.hpp"
 #include "libhtcgrid/store/forecasts.hpp"
+#include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/partitions.hpp"
 #include "libhtcgrid/store/pools.hpp"
 #include "libhtcgrid/store/sites.hpp"
 
 namespace htcgrid::server {
 namespace {
-
-template <class Request>
-Request optional_body(const Call& call) {
-    return api::parse_request<Request>(call.body.empty() ? "{}" : call.body);
-}
 
 void check_ticket(const Call& call, const api::TicketRequest& request) {
     if (request.time <= Duration{} || request.time > limits::time)
@@ -51,14 +47,14 @@ Response define_site(Call& call) {
     auto site = api::parse_request<SiteDefinition>(call.body);
     site.name = call.path_argument;
     check_suits_mode(site, call.context.is_site_mode);
-    store::define_site(call.database, site);
-    log::info("{} has defined site {}", call.owner, site.name);
+    call.audited({.action = AuditAction::site, .detail = fmt::format("{}: defined", site.name)},
+                 [&] { store::define_site(call.database, site); });
     return {.body = "{}"};
 }
 
 Response remove_site(Call& call) {
-    store::remove_site(call.database, printable(call.path_argument));
-    log::info("{} has removed site {}", call.owner, call.path_argument);
+    call.audited({.action = AuditAction::site, .detail = fmt::format("{}: removed", call.path_argument)},
+                 [&] { store::remove_site(call.database, printable(call.path_argument)); });
     return {.body = "{}"};
 }
 
@@ -76,14 +72,16 @@ Response list_pools(Call& call) {
 Response set_pool(Call& call) {
     const auto request = api::parse_request<api::PoolRequest>(call.body);
     if (!request.amount) refuse("the body must give the pool's amount");
-    store::set_pool(call.database, std::string{call.path_argument}, request.amount.value_or(0));
-    log::info("{} has set pool {} to {}", call.owner, call.path_argument, request.amount.value_or(0));
+    const double amount = request.amount.value_or(0);
+    call.audited(
+        {.action = AuditAction::pool, .detail = fmt::format("{}: set to {}", call.path_argument, amount)},
+        [&] { store::set_pool(call.database, std::string{call.path_argument}, amount); });
     return {.body = "{}"};
 }
 
 Response remove_pool(Call& call) {
-    store::remove_pool(call.database, std::string{call.path_argument});
-    log::info("{} has removed pool {}", call.owner, call.path_argument);
+    call.audited({.action = AuditAction::pool, .detail = fmt::format("{}: removed", call.path_argument)},
+                 [&] { store::remove_pool(call.database, std::string{call.path_argument}); });
     return {.body = "{}"};
 }
 
@@ -106,9 +104,14 @@ Response issue_ticket(Call& call) {
                   .dispatchers = call.context.dispatchers(request.address),
                   .certificate = call.context.dispatcher_certificate};
     store::put_site(call.connection, {.name = manual_site, .scheduler = manual_site});
-    ticket.partition =
-        store::add_partition(call.connection, manual_site, {call.owner, request.project, request.mode},
-                             request.time, ticket.secret);
+    call.database.change([&](store::Ledger& ledger) {
+        ticket.partition =
+            store::add_partition(call.connection, manual_site, {call.owner, request.project, request.mode},
+                                 request.time, ticket.secret);
+        ledger.audit({.action = AuditAction::issue,
+                      .owner = call.owner,
+                      .detail = fmt::format("ticket {}", number(ticket.partition))});
+    });
     ticket.dispatchers = order_for_partition(std::move(ticket.dispatchers), ticket.partition);
     return json(api::IssuedTicket{ticket.partition, ticket_text(ticket)});
 }
@@ -118,7 +121,8 @@ Response revoke_ticket(Call& call) {
         const bool is_meant =
             partition.site == manual_site && std::to_string(number(partition.id)) == call.path_argument;
         if (!is_meant || (call.visible_owner() && partition.group.owner != call.owner)) continue;
-        store::end_partition(call.database, partition.id, "its ticket was revoked");
+        store::revoke_access(call.database, api::Access{api::AccessKind::ticket, number(partition.id),
+                                                        partition.group.owner.value_or("")});
         return {.body = "{}"};
     }
     fail(ErrorKind::not_found, "you have no ticket for partition {}: see 'htcgrid partitions'",
@@ -126,7 +130,7 @@ Response revoke_ticket(Call& call) {
 }
 
 Response show_usage(Call& call) {
-    store::UsageQuery query{.user = call.visible_owner(),
+    store::UsageQuery query{.user = call.chosen_user(call.visible_owner()),
                             .site = printable(call.parameter("site").value_or(""))};
     if (call.parameter("within")) query.since = time_now() - std::chrono::seconds{call.integer("within", 0)};
     if (!query.site.empty() && std::ranges::count(store::read_sites(call.connection, store::Removed::include),

@@ -29,7 +29,7 @@ void LoadSampler::note_activity() {
 void LoadSampler::sample_or_pause() {
     is_paused_ = !std::exchange(has_activity_, false);
     if (is_paused_) return;
-    workers_.submit([this](store::Database& database) {
+    workers_.submit("", [this](store::Database& database) {
         const auto began = Clock::now();
         bool goes_on = true;
         try {

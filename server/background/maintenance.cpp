@@ -4,6 +4,7 @@
 #include "libhtcgrid/base/files.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/db/hint_waiter.hpp"
+#include "libhtcgrid/store/audit.hpp"
 #include "libhtcgrid/store/child_jobs.hpp"
 #include "libhtcgrid/store/item_mover.hpp"
 #include "libhtcgrid/store/ledger.hpp"
@@ -13,15 +14,13 @@
 namespace htcgrid::server {
 namespace {
 
-/// Calls `step` in a loop. It returns how long to sleep; a hint with the flag `wake_on`, if given, ends that
-/// early.
+/// Calls `step` in a loop. It returns how long to sleep; a hint with the flag `wake_on` ends that early.
 std::jthread start_maintenance_thread(
     const std::string& conninfo, db::HintBus& hints, bool db::Hint::* wake_on, const char* subject,
     const std::function<Duration(store::Database&, const std::stop_token&)>& step) {
     return std::jthread{[=, &hints](const std::stop_token& stop) {
         store::Database database{conninfo, [&](const db::Hint& hint) { hints.publish(hint); }};
-        db::HintWaiter hint_waiter{
-            hints, [wake_on](const db::Hint& hint) { return wake_on != nullptr && hint.*wake_on; }};
+        db::HintWaiter hint_waiter{hints, [wake_on](const db::Hint& hint) { return hint.*wake_on; }};
         log::RateLimitedWarning warn;
         while (!stop.stop_requested()) {
             Duration pause = std::chrono::seconds{1};
@@ -46,12 +45,12 @@ std::jthread start_reaper(const std::string& conninfo, db::HintBus& hints) {
                                     });
 }
 
-std::jthread start_child_job_submitter(const std::string& conninfo, const Settings& settings,
+std::jthread start_child_job_submitter(const std::string& conninfo, const LiveSettings& settings,
                                        db::HintBus& hints) {
-    const store::SubmitSettings submit_settings{settings.max_losses, settings.limits.queued_tasks};
     return start_maintenance_thread(
         conninfo, hints, &db::Hint::child_jobs, "the child jobs of workflows",
-        [submit_settings](store::Database& database, const std::stop_token&) {
+        [settings](store::Database& database, const std::stop_token&) {
+            const store::SubmitSettings submit_settings{settings->max_losses, settings->limits.queued_tasks};
             constexpr Duration longest = std::chrono::seconds{20};
             bool has_spread = false;
             database.change([&](store::Ledger& ledger) { has_spread = ledger.spread_some_failures(); });
@@ -60,20 +59,21 @@ std::jthread start_child_job_submitter(const std::string& conninfo, const Settin
         });
 }
 
-std::jthread start_expiry(const std::string& conninfo, const Settings& settings, db::HintBus& hints,
+std::jthread start_expiry(const std::string& conninfo, const LiveSettings& settings, db::HintBus& hints,
                           const fs::path& own_output) {
-    const store::Expiry expiry{
-        settings.keep_jobs,
-        [own_output](const Overflow& overflow) {
-            if (!own_output.empty() && fs::path{overflow.path}.parent_path() == own_output)
-                ::unlink(overflow.path.c_str());
-        },
-        store::save_outcome};
-    return start_maintenance_thread(conninfo, hints, nullptr, "jobs that expire",
-                                    [expiry](store::Database& database, const std::stop_token& stop) {
-                                        return std::min<Duration>(store::expire_jobs(database, expiry, stop),
-                                                                  std::chrono::minutes{10});
-                                    });
+    const auto remove_own_output = [own_output](const Overflow& overflow) {
+        if (!own_output.empty() && fs::path{overflow.path}.parent_path() == own_output)
+            ::unlink(overflow.path.c_str());
+    };
+    const auto step = [settings, remove_own_output](store::Database& database, const std::stop_token& stop) {
+        const std::optional<Duration> keep_audit = settings->keep_audit;
+        const bool has_more = keep_audit && store::expire_audit_entries(database.connection(), *keep_audit);
+        const Duration pause =
+            store::expire_jobs(database, {settings->keep_jobs, remove_own_output, store::save_outcome}, stop);
+        const Duration longest = std::min<Duration>(std::chrono::minutes{10}, keep_audit.value_or(pause));
+        return has_more ? Duration{} : std::min(pause, longest);
+    };
+    return start_maintenance_thread(conninfo, hints, &db::Hint::settings, "jobs that expire", step);
 }
 
 std::jthread start_mailer(const std::string& conninfo, db::HintBus& hints) {

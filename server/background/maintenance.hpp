@@ -4,7 +4,7 @@
 #include <string>
 #include <thread>
 
-#include "libhtcgrid/config/settings.hpp"
+#include "libhtcgrid/config/live_settings.hpp"
 #include "libhtcgrid/db/hint_bus.hpp"
 
 namespace htcgrid::server {
@@ -13,11 +13,12 @@ namespace htcgrid::server {
 [[nodiscard]] std::jthread start_reaper(const std::string& conninfo, db::HintBus& hints);
 
 /// Submits the child jobs of DAG nodes.
-[[nodiscard]] std::jthread start_child_job_submitter(const std::string& conninfo, const Settings& settings,
-                                                     db::HintBus& hints);
+[[nodiscard]] std::jthread start_child_job_submitter(const std::string& conninfo,
+                                                     const LiveSettings& settings, db::HintBus& hints);
 
-/// Deletes jobs when `keep_jobs` is up, with those of their long outputs that lie in `own_output`.
-[[nodiscard]] std::jthread start_expiry(const std::string& conninfo, const Settings& settings,
+/// Deletes jobs when `keep_jobs` is up, with those of their long outputs that lie in `own_output`, and
+/// entries of the audit log when `keep_audit` is.
+[[nodiscard]] std::jthread start_expiry(const std::string& conninfo, const LiveSettings& settings,
                                         db::HintBus& hints, const std::filesystem::path& own_output = {});
 
 [[nodiscard]] std::jthread start_mailer(const std::string& conninfo, db::HintBus& hints);

@@ -17,6 +17,7 @@ namespace htcgrid::server {
 namespace {
 
 constexpr int worker_count = 6;
+constexpr std::array<std::string_view, 3> monitoring_paths{"/metrics", "/health", "/ready"};
 
 /// A client asks again after this, so a request whose client has gone does not stay for long.
 constexpr Duration longest_wait = std::chrono::seconds{30};
@@ -34,7 +35,8 @@ Response as_response(const gram::HttpHandler& protocol, gram::HttpReply reply) {
 
 Gateway::Gateway(Options options, db::HintBus& hints)
     : options_{std::move(options)},
-      workers_{worker_count, options_.conninfo, [&hints](const db::Hint& hint) { hints.publish(hint); }},
+      workers_{worker_count, options_.api.is_site_mode, options_.conninfo,
+               [&hints](const db::Hint& hint) { hints.publish(hint); }},
       listener_{listen_for_http(loop_, options_.endpoint, handlers())},
       subscription_{hints.subscribe([this](const db::Hint& hint) {
           if (hint.all_jobs || !hint.jobs.empty() || hint.partitions)
@@ -46,6 +48,8 @@ Gateway::Gateway(Options options, db::HintBus& hints)
         };
         load_sampler_.emplace(loop_, workers_);
     }
+    if (options_.monitoring)
+        monitoring_listener_ = listen_for_http(loop_, MonitoringEndpoint{*options_.monitoring}, handlers());
     thread_ = std::jthread{[this](const std::stop_token& stop) {
         const std::stop_callback on_stop{stop, [this] { loop_.stop(); }};
         loop_.run();
@@ -70,6 +74,12 @@ const gram::HttpHandler* Gateway::protocol_of(const Request& request) const {
     return nullptr;
 }
 
+std::string_view Gateway::protocol_name(const Request& request) const {
+    if (const gram::HttpHandler* const protocol = protocol_of(request)) return name_of(protocol->id);
+    if (request.peer->uid) return "socket";
+    return request.peer->is_plain ? "page" : "https";
+}
+
 Response Gateway::refusal(const Request& request, const Error& error) const {
     const gram::HttpHandler* const protocol = protocol_of(request);
     return protocol != nullptr ? as_response(*protocol, protocol->refusal(error)) : error_response(error);
@@ -81,17 +91,20 @@ std::string Gateway::base_url(const Request& request) const {
     const bool is_named = !failure_of([&] { address = parse_url("https://" + request.host).address; }) &&
                           is_host_name(address.host);
     if (!is_named)
-        address = {options_.api.settings.grid.host_name,
+        address = {options_.api.settings->grid.host_name,
                    std::get<TlsEndpoint>(options_.endpoint).address.port};
     return "https://" + to_string(address);
 }
 
 void Gateway::admit(Request request, const Admit& admit) {
-    workers_.submit([this, request = std::move(request), admit](store::Database& database) {
-        const RequestIdentity sender{authenticator_, anonymous_limit_, request, database.connection()};
+    const std::string client = client_key(*request.peer);
+    workers_.submit(client, [this, request = std::move(request), admit](store::Database& database) {
+        const RequestIdentity sender{authenticator_, anonymous_limit_, request, database,
+                                     protocol_name(request)};
         const gram::HttpHandler* const protocol = protocol_of(request);
         const std::int64_t limit = protocol != nullptr ? protocol->body_limit : limits::request_bytes;
         if (const auto& auth_error = sender.auth_error()) {
+            sender.audit_failure(*auth_error);
             const std::string words =
                 fmt::format("{} (without one, the limit for a request is {})", auth_error->what(),
                             format_size(limits::anonymous_request_bytes));
@@ -103,14 +116,23 @@ void Gateway::admit(Request request, const Admit& admit) {
 }
 
 void Gateway::handle(Request request, const Respond& respond) {
-    if (const auto objection = origin_error(request)) return respond(refusal(request, *objection));
+    if (request.peer->is_monitor) {
+        if (std::ranges::count(monitoring_paths, request.path()) == 0)
+            return respond(
+                error_response({ErrorKind::not_found, "this port serves /metrics, /health and /ready"}));
+    } else if (const auto objection = origin_error(request)) {
+        return respond(refusal(request, *objection));
+    }
     if (const auto file = info::page_file(request.path());
         file && request.method == "GET" && !request.peer->uid)
         return respond({.body = std::string{file->content}, .content_type = file->content_type});
-    workers_.submit([this, request = std::move(request), respond](store::Database& database) mutable {
-        RequestIdentity sender{authenticator_, anonymous_limit_, request, database.connection()};
-        if (const auto error = failure_of([&] { serve(request, sender, database, respond); }))
+    const std::string client = client_key(*request.peer);
+    workers_.submit(client, [this, request = std::move(request), respond](store::Database& database) mutable {
+        RequestIdentity sender{authenticator_, anonymous_limit_, request, database, protocol_name(request)};
+        if (const auto error = failure_of([&] { serve(request, sender, database, respond); })) {
+            sender.audit_failure(*error);
             respond(refusal(request, *error));
+        }
     });
 }
 
@@ -121,8 +143,9 @@ void Gateway::serve(Request& request, RequestIdentity& sender, store::Database& 
     if (options_.api.rate_limit && !sender.auth_error())
         options_.api.rate_limit->charge(caller().account(), Clock::now());
     if (request.method == "POST" && request.path() == "/v1/wait") {
-        const std::string& owner = caller().account();
-        return wait(owner, api::parse_request<api::WaitRequest>(std::move(request.body)), respond);
+        sender.caller();
+        return wait(database.requester(), *request.peer,
+                    api::parse_request<api::WaitRequest>(std::move(request.body)), respond);
     }
     const gram::HttpHandler* const protocol = protocol_of(request);
     if (protocol == nullptr) return respond(route(options_.api, database, caller, request));
@@ -133,7 +156,8 @@ void Gateway::serve(Request& request, RequestIdentity& sender, store::Database& 
     respond(as_response(*protocol, protocol->answer(options_.grid_context, database, call)));
 }
 
-void Gateway::wait(const std::string& owner, api::WaitRequest request, const Respond& respond) {
+void Gateway::wait(const Requester& requester, const Peer& peer, api::WaitRequest request,
+                   const Respond& respond) {
     if (std::ssize(request.jobs) > limits::jobs_per_wait) {
         fail(ErrorKind::too_large, "the limit is {} jobs to wait for at once",
              with_commas(limits::jobs_per_wait));
@@ -142,11 +166,13 @@ void Gateway::wait(const std::string& owner, api::WaitRequest request, const Res
     const std::set<JobId> jobs{request.jobs.begin(), request.jobs.end()};
     const auto wake_on = request.until == api::Until::change ? WaitingRequests::WakeOn::changes
                                                              : WaitingRequests::WakeOn::ends;
-    const auto check = [this, owner, request = std::move(request), respond](store::Database& database,
-                                                                            bool is_last) {
+    const bool reads_all_jobs = peer.uid && options_.api.is_admin(requester.account);
+    const auto owner = reads_all_jobs ? std::nullopt : std::optional{requester.account};
+    const auto check = [this, requester, owner, request = std::move(request), respond](
+                           store::Database& database, bool is_last) {
         bool is_due = false;
         const auto error = failure_of([&] {
-            require_admitted(options_.api.admits, owner);
+            authenticator_.check_admitted(requester, database.connection());
             const api::JobList list{store::job_statuses(database.connection(), owner, request.jobs)};
             is_due = is_last || is_met(request, list.jobs);
             if (is_due) respond({.body = api::to_json(list)});
@@ -154,7 +180,9 @@ void Gateway::wait(const std::string& owner, api::WaitRequest request, const Res
         if (error) respond(error_response(*error));
         return is_due || error.has_value();
     };
-    loop_.post([this, jobs, wake_on, deadline, check] { waiters_.add(jobs, wake_on, deadline, check); });
+    loop_.post([this, client = client_key(peer), jobs, wake_on, deadline, check] {
+        waiters_.add(client, jobs, wake_on, deadline, check);
+    });
 }
 
 }  // namespace htcgrid::server

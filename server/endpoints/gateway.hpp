@@ -14,7 +14,8 @@
 namespace htcgrid::server {
 
 /// One listener, with threads and database connections of its own. It serves the JSON API and its
-/// `protocols`. The page's port on loopback uses the threads and connections of the Unix socket.
+/// `protocols`. The page's port and the port for monitoring use the threads and connections of the Unix
+/// socket.
 class Gateway {
 public:
     struct Options {
@@ -26,6 +27,7 @@ public:
         std::vector<gram::HttpHandler> protocols{};
         /// If it is set, the gateway also records the load history.
         std::optional<PagePort::Options> page{};
+        std::optional<Address> monitoring{};
     };
 
     Gateway(Options options, db::HintBus& hints);
@@ -36,16 +38,18 @@ private:
     void admit(Request request, const Admit& admit);
     void handle(Request request, const Respond& respond);
     void serve(Request& request, RequestIdentity& sender, store::Database& database, const Respond& respond);
-    void wait(const std::string& owner, api::WaitRequest request, const Respond& respond);
+    void wait(const Requester& requester, const Peer& peer, api::WaitRequest request, const Respond& respond);
 
     /// It is null for a request of the JSON API.
     [[nodiscard]] const gram::HttpHandler* protocol_of(const Request& request) const;
+    [[nodiscard]] std::string_view protocol_name(const Request& request) const;
     /// Formats the error for the request's protocol.
     [[nodiscard]] Response refusal(const Request& request, const Error& error) const;
     [[nodiscard]] std::string base_url(const Request& request) const;
 
     Options options_;
-    Authenticator authenticator_{options_.security, options_.api.is_site_mode, options_.api.admits};
+    Authenticator authenticator_{options_.security, options_.api.is_site_mode, options_.api.admits,
+                                 options_.api.is_admin};
     AnonymousRateLimit anonymous_limit_;
     net::EventLoop loop_;
     std::optional<PagePort> page_port_;  // These two outlive the workers, which use them.
@@ -53,6 +57,7 @@ private:
     WorkerPool workers_;
     WaitingRequests waiters_{loop_, workers_};
     std::shared_ptr<void> listener_;
+    std::shared_ptr<void> monitoring_listener_;
     db::HintBus::Subscription subscription_;
     std::jthread thread_;
 };

@@ -17,6 +17,7 @@ public:
 private:
     void serve(gram::ProtocolSession& session, const Peer& peer, store::Database& database);
 
+    std::string_view protocol_name_;
     std::shared_ptr<RateLimit> rate_limit_;  ///< It is null if there is no limit.
     Authenticator authenticator_;
     AnonymousRateLimit anonymous_limit_;

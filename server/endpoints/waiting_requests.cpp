@@ -11,10 +11,11 @@ constexpr Clock::duration longest_sleep = std::chrono::seconds{5};
 
 }  // namespace
 
-void WaitingRequests::add(std::set<JobId> jobs, WakeOn wake_on, Clock::time_point deadline,
-                          Check check_jobs) {
+void WaitingRequests::add(std::string client, std::set<JobId> jobs, WakeOn wake_on,
+                          Clock::time_point deadline, Check check_jobs) {
     const std::int64_t id = ++last_id_;
-    waiters_[id] = {.jobs = std::move(jobs),
+    waiters_[id] = {.client = std::move(client),
+                    .jobs = std::move(jobs),
                     .wake_on = wake_on,
                     .deadline = deadline,
                     .check = std::move(check_jobs),
@@ -34,8 +35,8 @@ void WaitingRequests::check(std::int64_t id) {
     Waiter& waiter = waiters_.at(id);
     waiter.must_check_again = std::exchange(waiter.is_checking, true);
     if (waiter.must_check_again) return;
-    workers_.submit([this, id, &loop = loop_, check = waiter.check,
-                     deadline = waiter.deadline](store::Database& database) {
+    workers_.submit(waiter.client, [this, id, &loop = loop_, check = waiter.check,
+                                    deadline = waiter.deadline](store::Database& database) {
         const bool has_answered = check(database, Clock::now() >= deadline);
         loop.post([this, id, has_answered] { after_check(id, has_answered); });
     });

@@ -23,11 +23,13 @@ public:
     enum class WakeOn : bool { ends, changes };
 
     /// Checks now, whenever a hint reports a `wake_on` event for one of the jobs, and at the deadline.
-    void add(std::set<JobId> jobs, WakeOn wake_on, Clock::time_point deadline, Check check_jobs);
+    void add(std::string client, std::set<JobId> jobs, WakeOn wake_on, Clock::time_point deadline,
+             Check check_jobs);
     void on_hint(const db::Hint& hint);
 
 private:
     struct Waiter {
+        std::string client;
         std::set<JobId> jobs;
         WakeOn wake_on = WakeOn::changes;
         Clock::time_point deadline;

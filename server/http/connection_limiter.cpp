@@ -18,11 +18,12 @@ void ConnectionLimiter::set_waiting(Id id, bool is_waiting) {
 }
 
 void ConnectionLimiter::make_room() {
-    std::map<IpAddress, int> waiting;
-    for (const auto& [id, found] : entries_) waiting[found.address] += found.waiting_since ? 1 : 0;
+    std::map<IpAddress, int> counts;
+    for (const auto& [id, found] : entries_) ++counts[found.address];
     const auto victim = std::ranges::max_element(entries_, {}, [&](const auto& entry) {
         const Entry& found = entry.second;
-        return std::pair{found.waiting_since ? waiting[found.address] : 0, -found.waiting_since.value_or(0)};
+        return std::tuple{counts[found.address], found.waiting_since.has_value(),
+                          -found.waiting_since.value_or(0)};
     });
     entries_.extract(victim).mapped().close();
 }

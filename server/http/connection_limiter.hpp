@@ -31,7 +31,7 @@ private:
         std::function<void()> close;
     };
 
-    /// Closes the longest-waiting connection of the address that has the most waiting ones.
+    /// Closes a connection of the address that has the most: the one that has waited longest, if any waits.
     void make_room();
 
     std::size_t limit_;

@@ -77,6 +77,14 @@ std::shared_ptr<void> listen_at(const std::shared_ptr<ListenerState>& state,
     return listeners;
 }
 
+std::shared_ptr<void> listen_at(const std::shared_ptr<ListenerState>& state,
+                                const MonitoringEndpoint& endpoint) {
+    return listen_on_port(state->loop, endpoint.address, [state](TcpSocket socket, const IpAddress& from) {
+        Peer peer{.address = from, .is_plain = true, .is_monitor = true};
+        std::make_shared<HttpConnection<TcpSocket>>(state, std::move(socket), std::move(peer))->start();
+    });
+}
+
 std::size_t max_connections(const ListenEndpoint& endpoint) {
     if (std::holds_alternative<fs::path>(endpoint)) return raise_descriptor_limit() / 2;
     return max_port_connections(std::holds_alternative<TlsEndpoint>(endpoint) ? 4 : 16);

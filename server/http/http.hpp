@@ -31,6 +31,8 @@ struct Peer {
     /// on behalf of any web page, so this proves nothing without a login.
     std::optional<uid_t> loopback_uid;
 
+    bool is_monitor = false;  ///< Whether it came to the port for monitoring, which is plain too.
+
     [[nodiscard]] bool is_remote() const { return !uid && !is_plain; }
 };
 
@@ -82,8 +84,12 @@ struct LoopbackEndpoint {
     std::uint16_t port = 0;
 };
 
+struct MonitoringEndpoint {
+    Address address;
+};
+
 /// Where to listen: a Unix socket's path, or a port.
-using ListenEndpoint = std::variant<std::filesystem::path, TlsEndpoint, LoopbackEndpoint>;
+using ListenEndpoint = std::variant<std::filesystem::path, TlsEndpoint, LoopbackEndpoint, MonitoringEndpoint>;
 
 /// Listens for as long as the result lives. Throws an Error of kind `conflict` if the port is taken.
 [[nodiscard]] std::shared_ptr<void> listen_for_http(net::EventLoop& loop, const ListenEndpoint& endpoint,

@@ -23,10 +23,7 @@ std::uint16_t listen(const Home& home, ListenerKind listener, std::optional<std:
 void GridListeners::reconcile() {
     const std::optional<GridConfig> config = read_grid_config(home_);
     std::string stamp;
-    if (config) {
-        const GridSecurity security{config->security};
-        stamp = config->text() + file_stamp(security.host_certificate()) + file_stamp(security.host_key());
-    }
+    if (config) stamp = config->text() + listener_stamp(api_.settings->grid, {config->security});
     const bool is_due = next_try_ ? Clock::now() > *next_try_ : config && !fs::exists(home_.grid_exports());
     if (stamp == stamp_ && !is_due) return;
     stamp_ = stamp;
@@ -45,7 +42,7 @@ void GridListeners::reconcile() {
 
 void GridListeners::open(const GridConfig& config) {
     const GridSecurity security{config.security};
-    const GridSettings& settings = api_.settings.grid;
+    const GridSettings settings = api_.settings->grid;
     const Secrets secrets{home_.run()};
     Gateway::Options options = https_options(conninfo_, api_, security, secrets);
     const std::uint16_t https_port =

@@ -46,7 +46,7 @@ std::vector<ProcessInfo> list_processes(const Home& home, const PrivatePostgres&
     return processes;
 }
 
-ApiContext api_context(const Home& home, const Settings& settings, const PrivatePostgres& postgres,
+ApiContext api_context(const Home& home, const LiveSettings& settings, const PrivatePostgres& postgres,
                        DispatcherAddresses& dispatcher_addresses, DiskSpace& disk) {
     const auto account = [own = own_account_info(home)](const std::string& name) {
         if (name == own.name) return own;
@@ -58,12 +58,19 @@ ApiContext api_context(const Home& home, const Settings& settings, const Private
             .processes = [&] { return list_processes(home, postgres); },
             .account = account,
             .https_port = [&] { return read_port(home, ListenerKind::https).value_or(default_https_port); },
+            .gram_port =
+                [&] { return read_grid_config(home) ? read_port(home, ListenerKind::gram) : std::nullopt; },
+            .grid_security =
+                [&] {
+                    const std::optional<GridConfig> config = read_grid_config(home);
+                    return config ? std::optional{GridSecurity{config->security}} : std::nullopt;
+                },
             .dispatchers =
                 [&](const std::string& host) {
                     return std::vector{dispatcher_addresses.open(host.empty() ? loopback : host)};
                 },
             .dispatcher_certificate = Secrets{home.run()}.dispatcher_identity().certificate,
-            .admins = {account_of(::geteuid()).name},
+            .is_admin = [own = account_of(::geteuid()).name](const std::string& name) { return name == own; },
             .disk = &disk};
 }
 
@@ -102,7 +109,8 @@ void find_long_output(const Home& home, const std::string& conninfo) {
 }
 
 void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& signals) {
-    const Settings settings = read_settings(home.settings());
+    const LiveSettings live{[&] { return read_settings(home.settings()); }};
+    const Settings settings = *live.get();
     const PrivatePostgres postgres{home};
     const std::string conninfo = postgres.conninfo();
     DiskReserve disk{home, conninfo};  // This comes first, since PostgreSQL may need room to start.
@@ -111,17 +119,18 @@ void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& si
     find_long_output(home, conninfo);
 
     db::HintBus hints{conninfo};
-    auto dispatching = dispatcher_options(conninfo, settings, {home.run()});
+    const auto reloading = reload_on_request(live, hints);
+    auto dispatching = dispatcher_options(conninfo, live, {home.run()});
     dispatching.is_disk_full = [&] { return disk.was_full(); };
     const auto dispatcher = start_dispatcher(home, std::move(dispatching), hints);
     const Address address{loopback, dispatcher->port()};
     DispatcherAddresses dispatcher_addresses{home, *dispatcher};
     const std::jthread reaper = start_reaper(conninfo, hints);
-    const std::jthread child_job_submitter = start_child_job_submitter(conninfo, settings, hints);
-    const std::jthread expiry = start_expiry(conninfo, settings, hints, home.overflow());
+    const std::jthread child_job_submitter = start_child_job_submitter(conninfo, live, hints);
+    const std::jthread expiry = start_expiry(conninfo, live, hints, home.overflow());
     const std::jthread mailer = start_mailer(conninfo, hints);
     const std::jthread item_mover = start_item_mover(conninfo, hints);
-    const ApiContext api = api_context(home, settings, postgres, dispatcher_addresses, disk);
+    const ApiContext api = api_context(home, live, postgres, dispatcher_addresses, disk);
     const controller::BatchContext batch{
         .conninfo = conninfo,
         .paths = {home.batch(), home.overflow(), home.connections()},
@@ -138,7 +147,7 @@ void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& si
         const auto local = std::make_shared<controller::LocalSite>(
             home, settings, offered, Ticket{.dispatchers = {address}, .certificate = batch.certificate});
         // The server's lock allows only one controller, so a successor need not wait for the lead.
-        controller::Controller controller{{batch, settings, "personal", local}, hints};
+        controller::Controller controller{{batch, live, "personal", local}, hints};
         // This comes first, because `up` assumes that the grid listeners are open once the socket answers.
         grid_listeners.reconcile();
         if (!gateway)
@@ -179,11 +188,12 @@ void serve_dispatcher(const Home& home, const Address& address) {
     const SignalWaiter signals{SIGTERM, SIGINT, SIGHUP};
     home.require_up();
     const PrivatePostgres postgres{home};
-    const Settings settings = read_settings(home.settings());
-    if (!prepare_database(postgres.conninfo(), settings, {home.run()}, signals, postgres.data_stamp()))
+    const LiveSettings settings{[&] { return read_settings(home.settings()); }};
+    if (!prepare_database(postgres.conninfo(), *settings.get(), {home.run()}, signals, postgres.data_stamp()))
         return;
     prepare_file_store(postgres.conninfo(), home.files(), store::StoreOwner::person);
     db::HintBus hints{postgres.conninfo()};
+    const auto reloading = reload_on_request(settings, hints);
     auto options = dispatcher_options(postgres.conninfo(), settings, {home.run()});
     options.address = address;
     const dispatcher::Service service{options, hints};

@@ -15,10 +15,12 @@ struct RoleRequest {
     std::optional<int> https_port;
     std::optional<int> gram_port;
     std::optional<int> page_port;
+    std::optional<Address> monitoring;
     std::optional<Address> listen;
 };
 
-/// Checks the settings, and makes the secrets and the tables if they are missing.
+/// Checks the settings, and makes the secrets and the tables if they are missing. As root it first makes the
+/// socket's directory, and then goes on as the services' account.
 void initialise_site(const RoleRequest& request);
 
 void run_gateway(const RoleRequest& request);

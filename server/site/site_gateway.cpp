@@ -34,29 +34,47 @@ api::AccountInfo runnable_account(auth::UserGroup& group, const std::string& nam
     return account_info(*account, account->home);
 }
 
-ApiContext api_context(const Settings& settings, const Secrets& secrets) {
-    const ServiceSettings& service = settings.service;
-    std::vector<std::string> admins = service.admins;
-    admins.insert(admins.end(), {account_of(0).name, account_of(::geteuid()).name});
-    const auto dispatchers = [all = service.dispatchers](const std::string& host) {
+std::optional<GridSecurity> security_in(const Settings& settings) {
+    const auto& directory = settings.service.grid_security;
+    return directory ? std::optional{GridSecurity{*directory}} : std::nullopt;
+}
+
+ApiContext api_context(const LiveSettings& settings, const Secrets& secrets) {
+    const auto is_admin = [settings, always = std::array{account_of(0).name, account_of(::geteuid()).name}](
+                              const std::string& name) {
+        return std::ranges::count(always, name) > 0 || std::ranges::count(settings->service.admins, name) > 0;
+    };
+    const auto dispatchers = [all = settings->service.dispatchers](const std::string& host) {
         if (!host.empty())
             refuse("--address is for personal mode: this gateway knows where its dispatchers are");
         return all;
     };
     const auto group = std::make_shared<auth::UserGroup>();
-    const auto admits = [group, admins](const std::string& name) {
-        return std::ranges::count(admins, name) > 0 || group->admits(name);
-    };
     return {.settings = settings,
             .processes = [] { return std::vector<ProcessInfo>{}; },
             .account = [group](const std::string& name) { return runnable_account(*group, name); },
-            .https_port = [port = service.https_port] { return port; },
+            .https_port = [settings] { return settings->service.https_port; },
+            .gram_port =
+                [settings] {
+                    return settings->service.grid_security ? settings->service.gram_port : std::nullopt;
+                },
+            .grid_security = [settings] { return security_in(*settings.get()); },
             .dispatchers = dispatchers,
             .dispatcher_certificate = secrets.dispatcher_identity().certificate,
-            .admins = std::move(admins),
+            .is_admin = is_admin,
             .is_site_mode = true,
-            .rate_limit = std::make_shared<RateLimit>(settings.limits.requests_per_second.value_or(1)),
-            .admits = admits};
+            .rate_limit = std::make_shared<RateLimit>(settings),
+            .admits = [group](const std::string& name) { return group->admits(name); }};
+}
+
+std::optional<RoleLock> lock_socket(const fs::path& socket) {
+    const fs::path directory = socket.parent_path();
+    if (std::error_code error; !fs::create_directories(directory, error) && error) {
+        refuse(
+            "cannot make the directory {} for the socket ({}): run 'htcgridd init' as root, which makes it",
+            quote(directory.native()), error.message());
+    }
+    return RoleLock::try_take(socket.native() + ".lock");
 }
 
 PagePort::Options site_page(const ServiceSettings& service) {
@@ -69,64 +87,87 @@ PagePort::Options site_page(const ServiceSettings& service) {
 
 }  // namespace
 
-SiteGateway::SiteGateway(const Settings& settings, Secrets secrets, db::HintBus& hints)
-    : service_{settings.service},
+SiteGateway::SiteGateway(const LiveSettings& settings, Secrets secrets, db::HintBus& hints)
+    : settings_{settings},
       secrets_{std::move(secrets)},
       hints_{hints},
       api_{api_context(settings, secrets_)},
-      election_{connection_, "notifier", store::unique_holder(), settings.lease},
-      socket_lock_{RoleLock::try_take(service_.socket.native() + ".lock")} {
+      election_{connection_, "notifier", store::unique_holder(), settings->lease},
+      socket_lock_{lock_socket(settings->service.socket)} {
+    const ServiceSettings service = settings->service;
     if (!socket_lock_)
         fail(ErrorKind::conflict, "another gateway listens on {}: give this one a --socket of its own",
-             quote(service_.socket.native()));
-    if (service_.grid_security) open_grid_listeners({*service_.grid_security});
-    socket_.emplace(Gateway::Options{.conninfo = service_.database,
-                                     .endpoint = service_.socket,
+             quote(service.socket.native()));
+    open_grid_listeners();
+    socket_.emplace(Gateway::Options{.conninfo = conninfo_,
+                                     .endpoint = service.socket,
                                      .api = api_,
-                                     .page = site_page(service_)},
+                                     .page = site_page(service),
+                                     .monitoring = service.monitoring},
                     hints_);
-    if (::chmod(service_.socket.c_str(), 0666) != 0) fail_on_file("open to all users", service_.socket);
-    child_job_submitter_ = start_child_job_submitter(service_.database, settings, hints_);
-    expiry_ = start_expiry(service_.database, settings, hints_);
-    mailer_ = start_mailer(service_.database, hints_);
-    item_mover_ = start_item_mover(service_.database, hints_);
-    log::info("htcgridd {} serves HTCGRID_URL=unix:{}", version(), service_.socket.native());
+    if (::chmod(service.socket.c_str(), 0666) != 0) fail_on_file("open to all users", service.socket);
+    child_job_submitter_ = start_child_job_submitter(conninfo_, settings, hints_);
+    expiry_ = start_expiry(conninfo_, settings, hints_);
+    mailer_ = start_mailer(conninfo_, hints_);
+    item_mover_ = start_item_mover(conninfo_, hints_);
+    log::info("htcgridd {} serves HTCGRID_URL=unix:{}", version(), service.socket.native());
 }
 
-void SiteGateway::open_grid_listeners(const GridSecurity& security) {
-    std::string stamp = file_stamp(security.host_certificate()) + file_stamp(security.host_key());
-    if (https_ && stamp == certificate_stamp_) return;
-    Gateway::Options options = https_options(service_.database, api_, security, secrets_);
-    std::get<TlsEndpoint>(options.endpoint).address.port = service_.https_port;
-    https_.reset();
-    gatekeeper_.reset();
-    if (service_.gram_port)
-        gatekeeper_.emplace(grid_protocol(store::GridProtocol::gram5), options, *service_.gram_port, hints_);
-    https_.emplace(std::move(options), hints_);
-    certificate_stamp_ = std::move(stamp);
+/// A listener that moves to another port keeps its old one until the new one is open.
+void SiteGateway::open_grid_listeners() {
+    const std::shared_ptr<const Settings> settings = settings_.get();
+    const ServiceSettings& service = settings->service;
+    const std::optional<GridSecurity> security = security_in(*settings);
+    if (!security) {
+        https_.reset();
+        gatekeeper_.reset();
+        return;
+    }
+    const std::string stamp = listener_stamp(settings->grid, *security);
+    const bool is_https_current = https_ && stamp == stamp_ && service.https_port == https_port_;
+    const bool is_gram_current =
+        stamp == stamp_ && service.gram_port == (gatekeeper_ ? gram_port_ : std::nullopt);
+    if (is_https_current && is_gram_current) return;
+    Gateway::Options options = https_options(conninfo_, api_, *security, secrets_);
+    std::get<TlsEndpoint>(options.endpoint).address.port = service.https_port;
+    if (!is_gram_current) {
+        if (!service.gram_port || service.gram_port == gram_port_) gatekeeper_.reset();
+        if (const auto port = service.gram_port)
+            gatekeeper_ = std::make_unique<ProtocolPort>(grid_protocol(store::GridProtocol::gram5), options,
+                                                         *port, hints_);
+        gram_port_ = service.gram_port;
+    }
+    if (!is_https_current) {
+        if (service.https_port == https_port_) https_.reset();
+        https_ = std::make_unique<Gateway>(std::move(options), hints_);
+        https_port_ = service.https_port;
+    }
+    if (std::exchange(stamp_, stamp) != stamp) notifier_.reset();
     log::info("the grid endpoints are open at https://{}",
-              to_string(Address{api_.settings.grid.host_name, service_.https_port}));
+              to_string(Address{settings->grid.host_name, https_port_}));
+}
+
+void SiteGateway::reconcile_notifier() {
+    const std::optional<GridSecurity> security = api_.grid_security();
+    if (!security || !election_.leads()) {
+        notifier_.reset();
+        reaper_ = {};
+    } else if (!notifier_) {
+        notifier_ =
+            seg::start_notifier(notifier_options(conninfo_, settings_->grid, *security, secrets_), hints_);
+        reaper_ = start_reaper(conninfo_, hints_);
+        log::info("this gateway sends the notifications");
+    }
 }
 
 Duration SiteGateway::reconcile() {
-    const Duration pause = std::min<Duration>(election_.interval(), std::chrono::seconds{2});
-    if (!service_.grid_security) return pause;
-    const GridSecurity security{*service_.grid_security};
     try {
-        if (!election_.leads()) {
-            notifier_.reset();
-            reaper_ = {};
-        } else if (!notifier_) {
-            notifier_ = seg::start_notifier(
-                notifier_options(service_.database, api_.settings.grid, security, secrets_), hints_);
-            reaper_ = start_reaper(service_.database, hints_);
-            log::info("this gateway sends the notifications");
-        }
-        open_grid_listeners(security);
+        reconcile_notifier();
+        open_grid_listeners();
     } catch (const Error& error) {
         warn_(error.what());
     }
-    return pause;
+    return std::min<Duration>(election_.interval(), std::chrono::seconds{2});
 }
 
 }  // namespace htcgrid::server

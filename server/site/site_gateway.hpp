@@ -15,25 +15,31 @@ namespace htcgrid::server {
 /// copies, one also sends the notifications and ends the grid resources.
 class SiteGateway {
 public:
-    SiteGateway(const Settings& settings, Secrets secrets, db::HintBus& hints);
+    SiteGateway(const LiveSettings& settings, Secrets secrets, db::HintBus& hints);
 
-    /// Reacts to a renewed host certificate and to a change of leader. Returns how soon to call it again.
+    /// Reacts to new settings, to a renewed host certificate and to a change of leader. Returns how soon to
+    /// call it again.
     Duration reconcile();
 
 private:
-    void open_grid_listeners(const GridSecurity& security);
+    void open_grid_listeners();
+    void reconcile_notifier();
 
-    ServiceSettings service_;
+    LiveSettings settings_;
+    std::string conninfo_ = settings_->service.database;
     Secrets secrets_;
     db::HintBus& hints_;
     ApiContext api_;
-    db::Connection connection_{service_.database};
+    db::Connection connection_{conninfo_};
     store::LeaderElection election_;
     std::optional<RoleLock> socket_lock_;
     std::optional<Gateway> socket_;
-    std::optional<Gateway> https_;
-    std::optional<ProtocolPort> gatekeeper_;
-    std::string certificate_stamp_;
+    std::unique_ptr<Gateway> https_;
+    std::unique_ptr<ProtocolPort> gatekeeper_;
+    // These three say what the grid listeners were opened with.
+    std::string stamp_;
+    std::uint16_t https_port_ = 0;
+    std::optional<std::uint16_t> gram_port_;
     std::shared_ptr<void> notifier_;
     std::jthread reaper_;
     std::jthread child_job_submitter_;

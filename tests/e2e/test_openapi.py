@@ -81,19 +81,26 @@ def test_it_has_every_field_and_word_that_the_server_reads_or_writes():
     only_of_commands |= {"Finding", "Report", "SiteMatch", "Layout", "ComponentPlace"}
     only_of_commands |= {"ClusterInfo", "ClusterList", "CommandExports"}
     text = source("libhtcgrid/json/fields.hpp") + source("libhtcgrid/model/task_fields.hpp")
+    text += source("libhtcgrid/json/admin.cpp")
     text = (text + source("workflow/reports.cpp")).replace("ranks, named)", "ranks)")  # That is no field.
     renamed = re.findall(r'json_name<&(?:\w+::)?(\w+)::(\w+)> =\s+"(\w+)"', text)
     json_names = {(struct, member): name for struct, member, name in renamed}
-    structs = {
-        struct: {json_names.get((struct, member), member) for member in re.findall(r"\w+", members)}
-        for struct, members in re.findall(r"BOOST_DESCRIBE_STRUCT\((\w+), \(\),\s+\((.*?)\)\)", text, re.S)
-    }
+    structs, bases_of_others = {}, set()
+    for struct, bases, members in re.findall(
+        r"BOOST_DESCRIBE_STRUCT\((\w+), \((.*?)\),\s+\((.*?)\)\)", text, re.S
+    ):
+        structs[struct] = {json_names.get((struct, member), member) for member in re.findall(r"\w+", members)}
+        for base in re.findall(r"\w+", bases):
+            structs[struct] |= structs[base]
+            bases_of_others.add(base)
     for struct, body in re.findall(r"struct Fields<(\w+)> \{(.*?)\n\};", text, re.S):
         structs[struct] = set(re.findall(r'field\("(\w+)"', body))
     structs["JobDescription"] |= structs.pop("RestOfJobDescription")
     objects = [set(part["properties"]) for part in PARTS if "properties" in part]
     lacking = {name for name, fields in structs.items() if fields not in objects}
-    assert lacking == only_of_commands | {"JobReport"}  # That is one field of a campaign's report.
+    assert lacking - bases_of_others == only_of_commands | {
+        "JobReport"
+    }  # That is one field of a campaign's report.
 
     headers = source("libhtcgrid/*/*.hpp") + source("workflow/*.hpp")
     names = re.findall(r"Names<([\w:]+)> \{[^{]*words\{(.*?)\}", headers, re.S)
@@ -237,10 +244,41 @@ def tour_gateway(call, grid):
     call("logOut")
 
 
-TOURS = [tour_jobs, tour_files, tour_gateway, tour_sites]
+def tour_administration(call, grid):
+    call("getHealth")
+    call("getReadiness")
+    job = grid.submit("--hold", "--", "true")
+    assert call("releaseAsAdmin", job)["tasks"] == 1
+    wait_for(call, job)
+    call("holdAsAdmin", job, body={"reason": "a"})
+    assert call("getJob", job)["notice"] == "held by an administrator (a)"
+    assert call("cancelAsAdmin", job)["tasks"] == 0
+    assert call("readAuditLog", body={"job": job})["entries"][0]["action"] == "submit"
+    assert call("readAccounting")["records"][-1]["job"] == job
+
+    assert call("ban", body={"name": "/CN=a"}) == {"tasks": 0, "partitions": 0}
+    call("drain", body={"deadline": 1})
+    call("closeGateway")
+    assert call("getAdminStatus")["closed"] == ""
+    call("submitJob", body={"command": ["true"]}, status=409)
+    call("resume")
+    call("unban", body={"name": "/CN=a"})
+    call("reload")
+    token = call("createToken", body={"lifetime": 60})["id"]
+    assert call("listAccess", body={"kind": "token"}) == call(
+        "revokeAccess", body={"kind": "token", "id": token}
+    )
+    call("putShare", body=SHARE)
+    assert call("listShares")["shares"][-1]["members"] == ["root"]
+    call("removeShare", body={"kind": "project", "name": "a"})
+    grid.cli("up", "--grid")
+    assert call("getLoad")["gatekeeper_port"]
+
+
+TOURS = [tour_jobs, tour_files, tour_gateway, tour_administration, tour_sites]
 # Only a gateway in trouble has values for these.
 UNSEEN = {"quarantined", "host", "time_left", "problem", "warnings", "outages"}
-UNSEEN |= {"next"}  # Only a listing of over 50,000 entries has one.
+UNSEEN = [*UNSEEN, "next", "next"]  # Only long listings of tasks and of accounting have one.
 
 
 def test_every_operation_answers_as_described(make_grid):
@@ -352,6 +390,9 @@ LIMITS = {
     **{"resources": {"memory": 1, "time": 1}, "max_memory": 2, "max_time": 2, "source_paths": ["a"]},
     "container": {"image": "/nowhere", "mounts": ["/a"], "runtime": "podman"},
 }
+SHARE = {"kind": "project", "name": "a", "members": ["root"], "restart_budget": True}
+SHARE |= dict.fromkeys(("weight", "max_cores", "max_gpus", "max_stored", "core_hours"), 1)
+DRAIN = {"scope": "node", "name": "a", "reason": "a", "deadline": 1}
 BODIES = [
     ("reportCampaign", CAMPAIGN),
     ("submitJob", JOB),
@@ -389,12 +430,21 @@ BODIES = [
     ("setPool", {"amount": 1}),
     ("defineSite", SITE),
     *((action, {"tasks": {"first": 0, "last": 2, "step": 1}}) for action in ("hold", "release", "cancel")),
+    *((name, {"reason": "a"}) for name in ("cancelAsAdmin", "closeGateway")),
+    *((name, {"name": "/CN=a", "reason": "a"}) for name in ("ban", "unban")),
+    ("drain", DRAIN),
+    ("listAccess", {"user": "a", "kind": "token", "id": 1}),
+    ("putShare", SHARE),
+    ("removeShare", {"kind": "project", "name": "a"}),
+    ("readAuditLog", {"after": 1, "since": 1, "until": 2, "user": "a", "action": "ban", "job": 1}),
+    ("readAccounting", {"since": 1, "until": 2, "user": "a", "after": "1/1/1"}),
 ]
 SUBJECTS = {"job": 1, "target": "1", "site": "batch", "digest": DIGEST, "pool": "solver"}
 # A schema cannot tell whether a value suits the others, or what the gateway has.
 UNSUITED = "there is no site|no site (gives|can run)|which the job lacks|cobalt-bgl starts|link has been used"
 UNSUITED += "|needs batch sites|must start above|has used up|has been stopped|runs backwards"
 UNSUITED += "|cannot be divided evenly|from and to must give|from its first index to its last"
+UNSUITED += "|is not banned|takes no name|only a project has members|has no share"
 
 
 def variations(schema, value):

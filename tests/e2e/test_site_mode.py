@@ -11,7 +11,6 @@ import psutil
 import pytest
 
 from harness import GATED, ROOT, is_alive, kill, needs_all, stopped, until
-from site_mode import Site
 
 pytestmark = needs_all
 
@@ -19,25 +18,6 @@ WS_JOB = """<job><executable>/bin/sh</executable><argument>-c</argument>
 <argument>id -un; echo $X509_USER_PROXY > ws.place; grid-proxy-info -identity
 until [ -e go ]; do sleep 0.1; done
 </argument><stdout>ws.out</stdout></job>"""
-FACTORY = "https://localhost:8443/wsrf/services/ManagedJobFactoryService"
-
-
-@pytest.fixture
-def make_site(machine):
-    sites = []
-
-    def make(more="", grid=""):
-        sites.append(Site(machine, more, grid))
-        return sites[-1]
-
-    yield make
-    for site in sites:
-        site.close()
-
-
-def put(user, name, content):
-    (user.work / name).write_bytes(content)
-    user.site.machine.give(user.work / name, user.name)
 
 
 @contextlib.contextmanager
@@ -49,24 +29,6 @@ def shut_out(site, name):
     groups.write_text(before)
 
 
-def submit_by_soap(user, document=WS_JOB):
-    put(user, "job.xml", document.encode())
-    user.call(
-        "htcgrid-ws",
-        "-submit",
-        "-b",
-        "-J",
-        "-F",
-        FACTORY,
-        "-f",
-        "job.xml",
-        "-o",
-        "job.epr",
-        env=user.remote(),
-    )
-    return user.json("status", "last")["id"]
-
-
 @pytest.mark.parametrize("sharing", ["private", "shared"])
 def test_two_users_run_as_themselves_and_get_nothing_of_each_others(machine, make_site, sharing):
     machine.start_slurm(cpus=5)
@@ -75,10 +37,10 @@ def test_two_users_run_as_themselves_and_get_nothing_of_each_others(machine, mak
     ann, bob = site.ann, site.bob
     jobs, grid_jobs = {}, {}
     for user in (ann, bob):
-        put(user, "secret", user.name.encode() * 500_000)
+        user.put("secret", user.name.encode() * 500_000)
         script = f"id -un; pwd > {user.work}/place; cat secret secret > copy; cd {user.work}; {GATED[2]}"
         jobs[user] = user.submit("--input", "secret", "--output", "copy", "--", "sh", "-c", script)
-        grid_jobs[user] = submit_by_soap(user)
+        grid_jobs[user] = user.submit_by_soap(WS_JOB)
     for user in (ann, bob):
         assert psutil.Process(user.gated_pid()).uids() == (machine.ACCOUNTS[user.name],) * 3
         until(lambda: (user.work / "ws.out").exists() and "CN=" in (user.work / "ws.out").read_text())
@@ -91,7 +53,7 @@ def test_two_users_run_as_themselves_and_get_nothing_of_each_others(machine, mak
         for command in ("status", "cat", "why", "fetch", "cancel", "hold", "purge"):
             assert f"there is no job {job}" in bob.refusal(command, job)
         assert f"there is no job {job}" in bob.refusal("cancel", job, env=bob.remote())
-    put(bob, "stolen.epr", (ann.work / "job.epr").read_bytes())
+    bob.put("stolen.epr", (ann.work / "job.epr").read_bytes())
     for action in ("-status", "-kill"):
         assert (
             bob.call("htcgrid-ws", action, "-j", "stolen.epr", env=bob.remote(), status=None).returncode != 0
@@ -154,7 +116,7 @@ def test_a_shared_pool_grows_and_shrinks_and_clears_up_after_a_user_who_kills_a_
     bob.open_gate()
     until(lambda: len(machine.squeue()) == 1)
     mpi = "<job><executable>/usr/bin/id</executable><argument>-un</argument><stdout>ranks</stdout>"
-    bob.cli("wait", submit_by_soap(bob, mpi + "<count>6</count><jobType>mpi</jobType></job>"))
+    bob.cli("wait", bob.submit_by_soap(mpi + "<count>6</count><jobType>mpi</jobType></job>"))
     assert (bob.work / "ranks").read_text() == "bob\n" * 6
     assert machine.squeue("-t", "all", "-u", "bob", "-o", "%D") == ["2"]
     ann.cli("cancel", tail)
@@ -186,17 +148,14 @@ def test_a_user_who_is_shut_out_is_refused_on_every_path_and_their_work_stops(ma
     ann, bob = site.ann, site.bob
     bob.cli("run", "--", "false", status=1)
     failed = bob.json("status", "last")["id"]
-    grid_job = submit_by_soap(bob)
+    grid_job = bob.submit_by_soap(WS_JOB)
     running, others = (user.submit("--", *GATED) for user in (bob, ann))
     pid = bob.gated_pid()
     bob.cli("ticket", "--project", "own", "my.ticket")
     launcher = bob.launcher("my.ticket")
     bob.cli("run", "--project", "own", "--", "true")
     token = {**bob.remote(), "HTCGRID_TOKEN": bob.text("token", "create").strip()}
-    link = bob.json("web")
-    page = f"http://127.0.0.1:{link['port']}/v1"
-    code = json.dumps({"code": link["url"].split("code=")[1]})
-    login = json.loads(bob.call("curl", "-s", "--json", code, f"{page}/login").stdout)["token"]
+    page = bob.log_in()
     waiting = bob.start("htcgrid", "wait", running, stderr=subprocess.PIPE)
     bob.call("globusrun", "-a", "-r", "localhost", env=bob.remote())
 
@@ -205,7 +164,7 @@ def test_a_user_who_is_shut_out_is_refused_on_every_path_and_their_work_stops(ma
             assert "not in the group htcgrid-users" in bob.refusal(*command)
         for credential in (bob.remote(), token):
             assert "not in the group htcgrid-users" in bob.refusal("retry", failed, env=credential)
-        assert b"htcgrid-users" in bob.call("curl", "-s", "--oauth2-bearer", login, f"{page}/jobs").stdout
+        assert b"htcgrid-users" in bob.call(*page).stdout
         soap = bob.call("htcgrid-ws", "-status", "-j", "job.epr", env=bob.remote(), status=None)
         assert b"htcgrid-users" in soap.stderr
         assert bob.call("globusrun", "-a", "-r", "localhost", env=bob.remote(), status=None).returncode != 0
@@ -388,10 +347,10 @@ def test_workflows_scripts_and_farms_run_as_their_owner(make_site, machine, opti
     job = (
         "executable = /usr/bin/id\narguments = -un\noutput = $(JOB).$(Process)\nshould_transfer_files = YES\n"
     )
-    put(ann, "s.sub", f"{job}request_cpus = $(cpus:1)\nqueue $(n:1)".encode())
-    put(ann, "x.dag", b'JOB A s.sub\nJOB B s.sub\nVARS A cpus="2"\nVARS B n="2"\nPARENT A CHILD B')
-    put(ann, "job.sh", b"#!/bin/sh\n#SBATCH -a 1-2\nid -un")
-    put(ann, "in", b"short\n" + b"x" * 2_000_000)
+    ann.put("s.sub", f"{job}request_cpus = $(cpus:1)\nqueue $(n:1)".encode())
+    ann.put("x.dag", b'JOB A s.sub\nJOB B s.sub\nVARS A cpus="2"\nVARS B n="2"\nPARENT A CHILD B')
+    ann.put("job.sh", b"#!/bin/sh\n#SBATCH -a 1-2\nid -un")
+    ann.put("in", b"short\n" + b"x" * 2_000_000)
     ann.cli("dag", "x.dag", "--wait")
     assert ann.read("A.0") + ann.read("B.1") == ann.text("run", "--file", "job.sh") == "ann\nann\n"
     assert "no job" in site.bob.refusal("status", 2)

@@ -23,9 +23,9 @@ AvailableLauncher node_of(int cores, int used = 0, int prefetch = 0) {
 
 /// A letter a task: a for the first job, b for the second.
 std::string order(const std::vector<RunnableJob>& jobs, const std::vector<AvailableLauncher>& takers,
-                  const std::map<std::string, OwnerUsage>& owners = {}, const PoolState& pools = {}) {
+                  const ShareState& shares = {}, const PoolState& pools = {}) {
     std::string letters;
-    for (const Match& one : match(jobs, takers, owners, pools)) letters += static_cast<char>('a' + one.job);
+    for (const Match& one : match(jobs, takers, shares, pools)) letters += static_cast<char>('a' + one.job);
     return letters;
 }
 
@@ -51,7 +51,9 @@ BOOST_AUTO_TEST_CASE(priority_rules_within_an_owner_and_not_between_owners) {
 
 BOOST_AUTO_TEST_CASE(an_owner_with_many_jobs_gets_no_more_than_one_with_few) {
     BOOST_TEST(order({job(1), job(2), job(3), job(4, {}, "bob")}, {node_of(6)}) == "adbdcd");
-    BOOST_TEST(order({job(1), job(2, {}, "bob")}, {node_of(1)}, {{"ann", {.turn = 5}}}) == "b");
+    ShareState shares;
+    shares.balance_of({ShareKind::user, "ann"}).turn = 5;
+    BOOST_TEST(order({job(1), job(2, {}, "bob")}, {node_of(1)}, shares) == "b");
 }
 
 BOOST_AUTO_TEST_CASE(a_partition_takes_only_its_group_and_site) {
@@ -208,7 +210,7 @@ BOOST_AUTO_TEST_CASE(fractions_of_a_gpu_fit_device_by_device) {
 BOOST_AUTO_TEST_CASE(a_launcher_with_a_free_slot_is_not_idle_until_its_result_has_come) {
     const AttemptKey attempt{JobId{1}, 1, 1};
     Peer peer{{.offer = node_of(1).offer}, {}};
-    peer.assign(attempt, 0, "ann", {});
+    peer.assign(attempt, 0, "ann", "", {});
     wire::Report ending;
     set_id(*ending.add_ended()->mutable_attempt(), attempt);
     peer.apply_report(ending, {});

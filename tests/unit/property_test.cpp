@@ -127,7 +127,7 @@ BOOST_AUTO_TEST_CASE(long_tasks_never_overfill_a_node_or_exceed_their_supply) {
                    .available = between(1, 9)};
         }
         for (const auto& [job, launcher, is_wary, is_expedited] : dispatcher::match(jobs, takers, {})) {
-            auto& [offer, used, prefetch, avoided, devices] = takers[launcher];
+            auto& [offer, used, prefetch, avoided, devices, refused_owners] = takers[launcher];
             const ResourceSet size = footprint(jobs[job].demand.resources, offer.node);
             RC_ASSERT(!shortage(size, offer.node, used, devices));
             used += size;

@@ -84,6 +84,8 @@ struct JobStatus {
     std::optional<Target> submitted_by{};  ///< The task that submitted it, if one did.
     bool open = false;                     ///< Whether it takes more tasks.
     std::optional<Work> work{};            ///< It is set only on request.
+    /// What an administrator has done to it, such as "held by an administrator (it fills the disk)".
+    std::optional<std::string> notice{};
 };
 
 struct Attempt {

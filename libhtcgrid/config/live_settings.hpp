@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "libhtcgrid/config/settings.hpp"
+
+namespace htcgrid {
+
+/// The settings of a running service, which can be read again. Copies share them, and any thread may use one.
+class LiveSettings {
+public:
+    /// `read` is called at once, and for each reload.
+    explicit LiveSettings(std::function<Settings()> read);
+    LiveSettings() : LiveSettings{[] { return Settings{}; }} {}
+
+    /// The result never changes. After a reload this returns another.
+    [[nodiscard]] std::shared_ptr<const Settings> get() const;
+    std::shared_ptr<const Settings> operator->() const { return get(); }
+
+    /// Throws, and changes nothing, if the file is bad or changes a setting that needs a restart.
+    void reload() const;
+    /// This is like `reload`, but it logs the outcome and does not throw.
+    void reload_and_log() const;
+
+private:
+    struct Shared {
+        std::function<Settings()> read;
+        std::mutex mutex;
+        std::shared_ptr<const Settings> current;
+    };
+
+    std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
+};
+
+}  // namespace htcgrid

@@ -1,0 +1,19 @@
+// Actions on a job by somebody other than its owner. The owner is told of them in a notice.
+#pragma once
+
+#include "libhtcgrid/model/explain.hpp"
+#include "libhtcgrid/store/database.hpp"
+
+namespace htcgrid::store {
+
+/// Cancels, holds or releases a whole job, whoever owns it, and returns how many tasks that affects. `cause`
+/// follows the action in the notice, as "by an administrator" does in "held by an administrator".
+std::int64_t intervene(Database& database, JobId job, Action action, const std::string& cause);
+
+[[nodiscard]] std::optional<Intervention> find_intervention(db::Connection& connection, JobId job);
+
+/// Call this before an owner's release or retry of a locked job. It throws if an administrator holds the job.
+/// Otherwise it drops the job's notice, which would be out of date.
+void overrule_intervention(db::Connection& connection, JobId job);
+
+}  // namespace htcgrid::store

@@ -1,0 +1,32 @@
+#include "server/api/call.hpp"
+
+#include "libhtcgrid/store/ledger.hpp"
+#include "libhtcgrid/store/status.hpp"
+
+namespace htcgrid::server {
+
+void Call::audited(const AuditEvent& event, const std::function<void()>& change) const {
+    database.change([&](store::Ledger& ledger) {
+        change();
+        ledger.audit(event);
+        // The change may have sent its hints before the commit.
+        if (event.action == AuditAction::site || event.action == AuditAction::pool)
+            ledger.hint().work = ledger.hint().partitions = true;
+    });
+}
+
+std::string Call::status_reader() const {
+    if (!context.is_site_mode || !is_local_admin()) return owner;
+    return store::job_statuses(connection, std::nullopt, std::array{target().job}).front().owner;
+}
+
+std::optional<std::string> Call::chosen_user(std::optional<std::string> otherwise) const {
+    const std::optional<std::string> user = parameter("user");
+    if (!user && !flag("all_users")) return otherwise;
+    if (user != owner && !is_local_admin())
+        fail(ErrorKind::forbidden,
+             "only administrators see other users' work, and only through the gateway's socket");
+    return user ? std::optional{printable(*user)} : std::nullopt;
+}
+
+}  // namespace htcgrid::server
