@@ -35,7 +35,7 @@ def refusals_on_every_way_in(user, token, page):
         "token": user.cli("list", env=token, status=None).stderr,
         "proxy": user.cli("list", env=user.remote(), status=None).stderr,
         "ws-gram": soap.stderr,
-        "gram5": b"banned" if gram5.returncode else b"",
+        "gram5": b"banned from" if gram5.returncode else b"",
         "page": user.call(*page).stdout,
     }
 
@@ -52,7 +52,7 @@ def test_every_command_of_the_guide_does_what_it_says(machine, make_site):
 
     def banned_ways():
         return {
-            way for way, answer in refusals_on_every_way_in(bob, token, page).items() if b"banned" in answer
+            way for way, answer in refusals_on_every_way_in(bob, token, page).items() if b"banned from" in answer
         }
 
     assert "https://localhost:2119/jobmanager-htcgrid" in run_next("Monday")
@@ -336,9 +336,9 @@ def test_stopping_each_role_fires_its_alert_in_prometheus(make_site):
         }
     )
     options = (
-        "--config.file=prometheus.yml",
+        f"--config.file={root.work}/prometheus.yml",
         "--web.listen-address=127.0.0.1:9090",
-        "--storage.tsdb.path=metrics",
+        f"--storage.tsdb.path={root.work}/metrics",
     )
     root.start("prometheus", *options, stderr=subprocess.DEVNULL)
 
@@ -404,7 +404,8 @@ def test_one_users_failures_keep_only_that_user_off_a_shared_node(machine, make_
     filler = bob.submit("--array", "1-4", "--", *GATED)
     bob.await_running(filler, 4)
     bob.open_gate()
-    script = 'sleep 0.1; [ "$SLURMD_NODENAME" != n1 ]'
+    # The tasks fail under the launcher that the first of them has.
+    script = "node=$(ps -o ppid= -p $PPID); ln -s $node bad; sleep 0.1; [ $node != $(readlink bad) ]"
     failing = ann.submit("--array", "1-100000", "--", "sh", "-c", script)
     until(lambda: any("gets none of 'ann'" in dispatcher.log() for dispatcher in site.dispatchers))
     ann.cli("cancel", failing)
