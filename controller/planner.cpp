@@ -297,6 +297,9 @@ private:
                 if (partition.site != site.name || partition.tasks > 0) return false;
                 if (*blocker == OrderBlocker::user_limit && partition.group.owner != need.demand.owner)
                     return false;
+                // The scheduler may hand the same nodes out again, so they are kept for the idle time first.
+                if (partition.has_only_drained_nodes() && site.definition)
+                    return partition.idle_time >= site.definition->idle;
                 if (supply.unclaimed == 1) return obstacle(need.demand, supply.offer).has_value();
                 return partition.joined == 0 && policy_.would_yield(partition, group_at(site, need.demand));
             };

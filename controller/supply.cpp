@@ -29,6 +29,7 @@ Supply::Assigned Supply::assign_tasks(const Demand& demand, std::int64_t tasks, 
     std::int64_t all = expected * free_slots(demand.resources, {offer.node});
     std::int64_t free = all;
     for (const NodeUse& node : present) {
+        if (node.refused_owner == demand.owner) continue;
         all += free_slots(demand.resources, {node.size});
         free += free_slots(demand.resources, node);
     }

@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import copy
 import functools
 import getpass
 import http.client
@@ -39,6 +40,7 @@ NS = {
 DECLARATIONS = " ".join(f'xmlns:{prefix}="{uri}"' for prefix, uri in NS.items())
 FACTORY = "ManagedJobFactoryService"
 XPATH = "http://www.w3.org/TR/1999/REC-xpath-19991116"
+XSI_TYPE = "{http://www.w3.org/2001/XMLSchema-instance}type"
 ME = getpass.getuser()
 
 
@@ -49,8 +51,13 @@ def original_schema():
 
 def check_valid(message):
     """Against GT4's own schemas, if they are there."""
-    if SHARED.is_dir():
-        original_schema().assertValid(message)
+    if not SHARED.is_dir():
+        return
+    # The aggregator's schema is not among them, so an index entry's content is checked as its base type.
+    message = copy.deepcopy(message)
+    for content in message.iter("{*}Content"):
+        assert content.attrib.pop(XSI_TYPE).endswith(":AggregatorContent")
+    original_schema().assertValid(message)
 
 
 def find(element, path):

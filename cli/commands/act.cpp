@@ -96,10 +96,18 @@ std::vector<Selection> select(api::Gateway& gateway, const ActionCommand& comman
     }
     for (const Selection& selection : selections) check_selection(gateway, command, selection);
     if (!command.targets.empty()) return selections;
+    // An administrator who releases many jobs means those that administrators have held.
+    const bool lifts_holds = is_intervention(command) && command.action == "release";
     for_each_job(gateway, std::nullopt, true, [&](const JobStatus& job) {
+        if (lifts_holds && !job.notice.value_or("").starts_with("held ")) return true;
         if (!command.name || has_name(job, *command.name)) selections.push_back({job.id});
         return true;
     });
+    if (selections.empty() && lifts_holds) {
+        if (!command.json)
+            note("No administrator holds any of these jobs. Name a job to undo its owner's hold.");
+        return selections;
+    }
     if (selections.empty() && command.name)
         fail(ErrorKind::not_found,
              "{} no unfinished job named {}: 'htcgrid list --unfinished' shows the names",

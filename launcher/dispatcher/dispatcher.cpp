@@ -8,6 +8,7 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/site.hpp"
+#include "libhtcgrid/store/audit.hpp"
 #include "libhtcgrid/store/counters.hpp"
 #include "libhtcgrid/store/share_use.hpp"
 
@@ -53,6 +54,7 @@ Clock::time_point Dispatcher::step(std::vector<IncomingMessage> incoming_message
             maintain_leases(now);
             sum_up_use();
             policy_.expire();
+            refused_addresses_.clear();
         }
         if (is_tick || hint.work || has_new_launchers) wants_round_ = true;
         exchange(reports, now);
@@ -87,7 +89,7 @@ Clock::time_point Dispatcher::next_tick() const {
 }
 
 void Dispatcher::receive(IncomingMessage& incoming, Reports& reports, Clock::time_point now) {
-    auto& [connection, message] = incoming;
+    auto& [connection, message, address] = incoming;
     const auto peer = peers_.find(connection);
     const bool is_known = peer != peers_.end();
     if (message && !is_known && message->hello().has_died()) {
@@ -96,7 +98,7 @@ void Dispatcher::receive(IncomingMessage& incoming, Reports& reports, Clock::tim
         sender_.send(connection, {});
         sender_.close(connection);
     } else if (message && !is_known && message->has_hello()) {
-        admit(connection, message->hello(), now);
+        admit(connection, message->hello(), address, now);
     } else if (message && is_known && message->has_report()) {
         // The heartbeat of an idle launcher changes nothing.
         if (!peer->second.is_idle() || peer->second.is_paused()) wants_round_ = true;
@@ -113,7 +115,8 @@ void Dispatcher::receive(IncomingMessage& incoming, Reports& reports, Clock::tim
     }
 }
 
-void Dispatcher::admit(ConnectionId connection, const wire::Hello& hello, Clock::time_point now) {
+void Dispatcher::admit(ConnectionId connection, const wire::Hello& hello, const std::string& address,
+                       Clock::time_point now) {
     std::variant<store::Admission, wire::Refusal> outcome = wire::Refusal{};
     if (hello.protocol() > net::protocol_version) {
         std::get<wire::Refusal>(outcome).set_message("it is newer than the dispatcher: upgrade htcgridd");
@@ -126,6 +129,9 @@ void Dispatcher::admit(ConnectionId connection, const wire::Hello& hello, Clock:
     wire::FromDispatcher reply;
     if (const auto* refusal = std::get_if<wire::Refusal>(&outcome)) {
         complain_(fmt::format("refused a launcher on {}: {}", quote(hello.host()), refusal->message()));
+        if (!refusal->lease_expired())
+            audit_refusal(address, fmt::format("a launcher of partition {}: {}", hello.partition(),
+                                               refusal->message()));
         *reply.mutable_refusal() = *refusal;
         sender_.send(connection, reply);
         sender_.close(connection);
@@ -143,6 +149,16 @@ void Dispatcher::admit(ConnectionId connection, const wire::Hello& hello, Clock:
               count_of(hello.cores(), "core"), count_of(std::ssize(admission.claims), "task"));
     *reply.mutable_welcome() = welcome_for(admission, settings_);
     sender_.send(connection, reply);
+}
+
+/// Anybody can be refused, and each entry costs a commit, so only so many are written between two ticks.
+void Dispatcher::audit_refusal(const std::string& address, const std::string& detail) {
+    constexpr std::size_t most_addresses = 32;
+    if (refused_addresses_.size() >= most_addresses || !refused_addresses_.insert(address).second) return;
+    const AuditEvent event{.action = AuditAction::refused, .detail = detail};
+    store::write_audit_entries(database_.connection(), {.address = address, .protocol = "launcher"},
+                               {&event, 1});
+    database_.connection().wait();
 }
 
 void Dispatcher::order_cache_checks() {

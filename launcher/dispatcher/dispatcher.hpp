@@ -26,6 +26,7 @@ enum class ConnectionId : std::int64_t {};
 struct IncomingMessage {
     ConnectionId connection{};
     std::optional<wire::FromLauncher> message;  ///< This is empty when the connection has closed.
+    std::string address{};                      ///< Only a hello has it.
 };
 
 /// A message that needs an answer, but is no part of a round.
@@ -82,7 +83,9 @@ private:
     [[nodiscard]] bool is_idle() const;
     [[nodiscard]] Clock::time_point next_tick() const;
     void receive(IncomingMessage& incoming, Reports& reports, Clock::time_point now);
-    void admit(ConnectionId connection, const wire::Hello& hello, Clock::time_point now);
+    void admit(ConnectionId connection, const wire::Hello& hello, const std::string& address,
+               Clock::time_point now);
+    void audit_refusal(const std::string& address, const std::string& detail);
     void drop(ConnectionId connection);
     void maintain_leases(Clock::time_point now);
     void check_for_bad_node(Peer& peer, Clock::time_point now);
@@ -109,6 +112,7 @@ private:
     std::map<std::string, std::int64_t> owner_turns_;
     std::int64_t turn_ = 0;
     std::set<JobId> contended_;
+    std::set<std::string> refused_addresses_;  ///< Those that have been audited since the last tick.
     PolicyCache policy_;
     SilenceWatch silence_watch_;
     /// The rounds that have recorded reports since the last tick, and how long they have taken.

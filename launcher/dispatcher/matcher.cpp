@@ -161,15 +161,19 @@ private:
         return true;
     }
 
-    /// A job that has nothing reserves a full limit on cores or GPUs against the jobs behind it.
+    /// A job that has nothing reserves a full limit on cores or GPUs against the jobs behind it, if it will
+    /// be able to start when other tasks end.
     bool is_within_limits(const Contender& contender, const Charge& task) {
+        const auto stays_in_the_way = [&](const ShareBalance* balance) {
+            return balance->limit_against(task) >= ShareLimit::core_hours || balance->limit_below(task);
+        };
         return std::ranges::all_of(contender.balances.all, [&](const ShareBalance* balance) {
             if (reserved_limits_.contains({balance, ShareLimit::cores}) ||
                 (task.devices > 0 && reserved_limits_.contains({balance, ShareLimit::devices})))
                 return false;
             const auto limit = balance->limit_against(task);
             if (limit && contender.tasks_held() == 0 && !contender.launchers.empty() &&
-                !balance->limit_below(task))
+                std::ranges::none_of(contender.balances.all, stays_in_the_way))
                 reserved_limits_.emplace(balance, *limit);
             return !limit;
         });

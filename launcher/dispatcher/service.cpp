@@ -87,6 +87,7 @@ public:
         const auto id = ConnectionId{++last_id_};
         Connection& entry = connections_[id];
         entry.channel = channel;
+        entry.address = peer;
         entry.timeout = std::make_unique<net::Timer>(loop_, [this, id] { disconnect(id); });
         entry.timeout->set(hello_timeout);
         channel->set_message_limit(net::largest_hello);
@@ -128,6 +129,7 @@ public:
 private:
     struct Connection {
         std::shared_ptr<net::Channel> channel;
+        std::string address;
         std::unique_ptr<net::Timer> timeout;  // This timer runs until the launcher is admitted.
         bool has_sent_message = false;
         std::set<wire::FromLauncher::BodyCase> awaited;  // The kinds of message that have not been answered.
@@ -149,7 +151,8 @@ private:
             !entry.allows(message)) {
             disconnect(id);
         } else {
-            inbox_.put({id, std::move(message)});
+            std::string address = message.has_hello() ? entry.address : "";
+            inbox_.put({id, std::move(message), std::move(address)});
         }
     }
 

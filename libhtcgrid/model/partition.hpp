@@ -38,6 +38,7 @@ struct Quarantine {
 struct NodeUse {
     ResourceSet size;
     ResourceSet used;
+    std::optional<std::string> refused_owner{};  ///< The owner for whom the node is in quarantine.
 };
 
 /// What a batch scheduler is to be asked for.
@@ -102,6 +103,9 @@ struct PartitionInfo {
     /// (or half its time limit, if that is less). If it ends unexpectedly before then, it has failed. A later
     /// expiry or preemption is no failure.
     [[nodiscard]] bool is_unproved() const;
+    [[nodiscard]] bool has_only_drained_nodes() const {
+        return launchers > 0 && open_nodes.empty() && quarantined.empty();
+    }
     /// Whether the submit command failed in a way that may still have created a batch job.
     [[nodiscard]] bool is_in_doubt() const { return state == PartitionState::submitting && !note.empty(); }
 };

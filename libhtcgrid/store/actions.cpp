@@ -144,8 +144,10 @@ std::int64_t act_on_selection(Ledger& ledger, const Selection& selection, Action
     if (!selection.tasks) set_openness(ledger, selection.job, openness);
     const std::int64_t affected =
         act_on_unclaimed(ledger, selection, action) + act_on_claimed(ledger, selection, action);
-    for (const JobId child : ledger.lock_child_jobs(selection.job, selection.indices()))
-        act_on(ledger, {child}, action);
+    for (const JobId child : ledger.lock_child_jobs(selection.job, selection.indices())) {
+        if (action != Action::release || !is_held_by_administrator(ledger.connection(), child))
+            act_on(ledger, {child}, action);
+    }
     return affected;
 }
 
@@ -164,6 +166,10 @@ TaskState lock_target(Ledger& ledger, const std::string& owner, const Target& ta
 
 std::int64_t act_on(Ledger& ledger, const Target& target, Action action) {
     return act_on_selection(ledger, selection_of(target), action, {});
+}
+
+std::int64_t act_on(Ledger& ledger, JobId job, IndexRange tasks, Action action) {
+    return act_on_selection(ledger, {job, tasks}, action, {});
 }
 
 void cancel_except_clean_up(Ledger& ledger, JobId job) {

@@ -28,6 +28,7 @@ TaskState lock_target(Ledger& ledger, const std::string& owner, const Target& ta
 // The functions below need the job to be locked by the ledger.
 
 std::int64_t act_on(Ledger& ledger, const Target& target, Action action);
+std::int64_t act_on(Ledger& ledger, JobId job, IndexRange tasks, Action action);
 /// Cancels all of a job's tasks except its clean-up, which then runs even if it was held.
 void cancel_except_clean_up(Ledger& ledger, JobId job);
 

@@ -120,7 +120,7 @@ SharedSpec admitted_shared_spec(const JobDescription& tasks, const Admitted& adm
 }
 
 void check_quota(db::Connection& connection, const std::string& owner, const JobDescription& tasks,
-                 std::optional<std::int64_t> limit) {
+                 std::optional<std::int64_t> limit, bool is_child_job) {
     if (!limit) return;
     const std::int64_t count = size_of(indices_of(tasks)) + std::ssize(stage_tasks(tasks));
     std::int64_t total = 0;
@@ -128,6 +128,10 @@ void check_quota(db::Connection& connection, const std::string& owner, const Job
         connection.run(*query, owner, count).front().read(total);
         if (total <= *limit) return;
     }
+    if (is_child_job &&
+        connection.run(sql::count_tasks_before_child_job, owner).front().next<std::int64_t>() + count <=
+            *limit)
+        return;
     const std::string message = fmt::format(
         "you have {} that have not ended, this job has {}, and the limit for one user is {}: wait for some, "
         "or submit fewer",

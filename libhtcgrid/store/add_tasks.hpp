@@ -51,7 +51,7 @@ public:
 
 /// Counts the tasks towards their owner's quota. It comes before any job is locked.
 void check_quota(db::Connection& connection, const std::string& owner, const JobDescription& tasks,
-                 std::optional<std::int64_t> limit);
+                 std::optional<std::int64_t> limit, bool is_child_job = false);
 
 /// Stores the tasks' own descriptions, and notes which uploaded files they use. This can take long, and it
 /// needs no lock on any other job.

@@ -36,10 +36,13 @@ void audit(Database& database, const AuditEvent& event) {
 api::AuditPage read_audit_log(db::Connection& connection, const api::AuditQuery& query) {
     api::AuditPage page;
     connection.run(sql::read_settled_audit_id).front().read(page.next);
+    const auto read = [&](const sql::Query& statement, auto... job) {
+        return connection.run(statement, query.after, page.next, query.since.value_or(Timestamp{}),
+                              query.until, query.user ? std::optional{printable(*query.user)} : std::nullopt,
+                              query.action, limits::page_rows, job...);
+    };
     for (db::Row row :
-         connection.run(sql::read_audit_entries, query.after, page.next, query.since.value_or(Timestamp{}),
-                        query.until, query.user ? std::optional{printable(*query.user)} : std::nullopt,
-                        query.action, query.job, limits::page_rows)) {
+         query.job ? read(sql::read_audit_entries_of_job, *query.job) : read(sql::read_audit_entries)) {
         AuditEntry& entry = page.entries.emplace_back();
         row.read(entry.id, entry.at, entry.action, entry.account, entry.subject, entry.token, entry.address,
                  entry.protocol, entry.job, entry.owner, entry.detail);

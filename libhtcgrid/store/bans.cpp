@@ -41,7 +41,6 @@ int drain_batch_partitions_of(Database& database, const std::set<std::string>& o
 }  // namespace
 
 api::BanOutcome ban(Database& database, const api::BanRequest& request) {
-    check_reason(request.reason);
     if (request.name.empty() || std::ssize(request.name) > limits::path_bytes)
         refuse("name an account, or a certificate such as '/O=Grid/CN=Ann'");
     database.change([&](Ledger& ledger) {

@@ -53,7 +53,7 @@ bool put_in_database(db::Connection& connection, const std::string& owner, const
         connection.run(sql::put_piece, file, upload.offset, db::bytea(upload.data));
         if (!upload.is_last_piece()) return;
         if (stored_digest(connection, file, upload.size) != upload.digest) refuse_other_content();
-        connection.run(sql::complete_file, file);
+        connection.run(sql::complete_file, file, upload.size);
         complete = true;
     });
     return complete;

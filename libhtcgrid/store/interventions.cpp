@@ -6,6 +6,32 @@
 #include "schemas/interventions.sql.hpp"
 
 namespace htcgrid::store {
+namespace {
+
+std::int64_t release_all_but_owners_holds(Ledger& ledger, JobId job) {
+    std::int64_t tasks = 0;
+    std::int64_t next = 0;
+    const auto release_up_to = [&](std::int64_t last) {
+        if (next > last) return;
+        tasks += act_on(ledger, job, {static_cast<TaskIndex>(next), static_cast<TaskIndex>(last)},
+                        Action::release);
+    };
+    for (db::Row row : ledger.connection().run(sql::read_owners_holds, job)) {
+        release_up_to(row.next<std::int64_t>() - 1);
+        next = row.next<std::int64_t>() + 1;
+    }
+    release_up_to(highest_index);
+    return tasks;
+}
+
+std::int64_t act_as_administrator(Ledger& ledger, JobId job, Action action) {
+    const bool is_held = is_held_by_administrator(ledger.connection(), job);
+    if (action == Action::release && is_held) return release_all_but_owners_holds(ledger, job);
+    if (action == Action::hold && !is_held) ledger.connection().send(sql::note_owners_holds, job);
+    return act_on(ledger, {job}, action);
+}
+
+}  // namespace
 
 std::int64_t intervene(Database& database, JobId job, Action action, const std::string& cause) {
     constexpr std::array participles{"cancelled", "held", "released"};
@@ -19,13 +45,17 @@ std::int64_t intervene(Database& database, JobId job, Action action, const std::
         // A job that has ended can still be held against a retry, and released from that.
         if (action == Action::cancel && has_ended(row->state())) return;
         const std::optional<Intervention> earlier = find_intervention(ledger.connection(), job);
-        tasks = act_on(ledger, {job}, action);
+        tasks = act_as_administrator(ledger, job, action);
         if (tasks == 0 && earlier && earlier->notice == notice) return;
         ledger.connection().send(sql::note_intervention, job, action, notice);
         ledger.touch(job);
         ledger.audit({audit_action_of(action), job, row->owner, notice});
     });
     return tasks;
+}
+
+bool is_held_by_administrator(db::Connection& connection, JobId job) {
+    return connection.run(sql::is_held_by_administrator, job).front().next<bool>();
 }
 
 std::optional<Intervention> find_intervention(db::Connection& connection, JobId job) {

@@ -8,8 +8,11 @@ namespace htcgrid::store {
 
 /// Cancels, holds or releases a whole job, whoever owns it, and returns how many tasks that affects. `cause`
 /// follows the action in the notice, as "by an administrator" does in "held by an administrator".
+/// Releasing an administrator's hold leaves the tasks held that the owner had held before it.
 std::int64_t intervene(Database& database, JobId job, Action action, const std::string& cause);
 
+/// Whether this very job is held, and not only a workflow above it.
+[[nodiscard]] bool is_held_by_administrator(db::Connection& connection, JobId job);
 [[nodiscard]] std::optional<Intervention> find_intervention(db::Connection& connection, JobId job);
 
 /// Call this before an owner's release or retry of a locked job. It throws if an administrator holds the job.

@@ -64,9 +64,9 @@ void add_node(PartitionInfo& partition, const NodeRecord& node) {
         partition.drained_free_cores += size.cores - used.cores;
         return;
     }
-    if (node.quarantine.time_left > Duration{} && !node.quarantine.owner)
-        return partition.quarantined.push_back(node.quarantine);
-    partition.open_nodes.push_back({size, used});
+    const bool is_quarantined = node.quarantine.time_left > Duration{};
+    if (is_quarantined && !node.quarantine.owner) return partition.quarantined.push_back(node.quarantine);
+    partition.open_nodes.push_back({size, used, is_quarantined ? node.quarantine.owner : std::nullopt});
 }
 
 }  // namespace

@@ -53,6 +53,7 @@ void put_share(Database& database, const api::ShareRequest& request, Duration ha
 }
 
 void remove_share(Database& database, const ShareHolder& holder) {
+    validate(Share{holder, {}});
     database.change([&](Ledger& ledger) {
         note_policy_change(ledger);
         if (ledger.connection().run(sql::remove_share, holder.kind, printable(holder.name)).empty())
@@ -127,7 +128,7 @@ void check_room_for_file(db::Connection& connection, const std::string& owner, c
                          std::int64_t size) {
     bool has_limit = false;
     bool is_counted = false;
-    connection.run(sql::find_storage_limit, owner, digest).front().read(has_limit, is_counted);
+    connection.run(sql::find_storage_limit, owner, digest, size).front().read(has_limit, is_counted);
     if (!has_limit || is_counted) return;
     ShareState state = read_state_of_owner(connection, owner);
     for (const ShareBalance* const balance : state.balances_of(owner, "").all) {

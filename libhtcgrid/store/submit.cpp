@@ -141,7 +141,8 @@ std::optional<JobId> add_job(Ledger& ledger, const JobDescription& job, Admitted
                              const SubmitSettings& settings, const JobOrigin& origin) {
     db::Connection& connection = ledger.connection();
     if (!origin.parent) check_new_job(connection, admitted);
-    check_quota(connection, admitted.largest().demand.owner, job, settings.max_queued_tasks);
+    check_quota(connection, admitted.largest().demand.owner, job, settings.max_queued_tasks,
+                origin.parent.has_value());
     add_own_queues(connection, admitted);
     const std::optional<JobId> id = create_job(ledger, job, admitted, settings, origin);
     if (!id) return std::nullopt;

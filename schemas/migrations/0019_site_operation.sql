@@ -21,7 +21,8 @@ create index audit_by_job on audit_entry (job_id, id) where job_id is not null;
 -- Administrators' actions ----------------------------------------------------------------------------
 
 -- The last action that somebody other than the owner has taken, and the words in which the owner is told of it.
-alter table job add intervention text, add notice text;
+-- While an administrator holds the job, `held_by_owner` has the first and last index of each range that was held before.
+alter table job add intervention text, add notice text, add held_by_owner integer[];
 update job
 set intervention = 'cancel', notice = 'cancelled because its owner was taken out of the group htcgrid-users'
 where is_evicted;

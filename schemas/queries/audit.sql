@@ -14,15 +14,19 @@ from (select pg_advisory_xact_lock(hashtext('htcgrid audit')) offset 0) as locke
 -- name: read_audit_entries
 -- Entries commit in about the order of their times, so the search begins a little before the time $3.
 select id, at, action, account, subject, token, address, protocol, job_id, owner, detail
-from (select * from audit_entry
-      where $7::bigint is null and id <= $2
-        and id > greatest($1::bigint, (select id from audit_entry where at < from_microseconds($3) - interval '1 hour'
-                                       order by at desc limit 1))
-      union all
-      select * from audit_entry where job_id = $7 and id > $1 and id <= $2) as entries
-where at >= from_microseconds($3) and ($4::bigint is null or at < from_microseconds($4))
+from audit_entry
+where id > greatest($1::bigint, (select id from audit_entry where at < from_microseconds($3) - interval '1 hour'
+                                 order by at desc limit 1))
+  and id <= $2 and at >= from_microseconds($3) and ($4::bigint is null or at < from_microseconds($4))
   and ($5::text is null or $5 in (account, owner, subject)) and ($6::text is null or action = $6)
-order by id limit $8;
+order by id limit $7;
+
+-- name: read_audit_entries_of_job
+select id, at, action, account, subject, token, address, protocol, job_id, owner, detail
+from (select * from audit_entry where job_id = $8 offset 0) as entries
+where id > $1 and id <= $2 and at >= from_microseconds($3) and ($4::bigint is null or at < from_microseconds($4))
+  and ($5::text is null or $5 in (account, owner, subject)) and ($6::text is null or action = $6)
+order by id limit $7;
 
 -- name: expire_audit_entries
 with expired as (

@@ -2,9 +2,10 @@
 update file set offered_at = now() where owner = $1 and digest = $2 returning complete, stored_path;
 
 -- name: open_file
+-- An unfinished upload keeps the largest size that it has declared, since that much may have been stored.
 insert into file (owner, digest, size) values ($1, $2, $3)
 on conflict (owner, digest) do update
-    set offered_at = now(), size = case when file.complete then file.size else excluded.size end
+    set offered_at = now(), size = case when file.complete then file.size else greatest(file.size, excluded.size) end
 returning id, complete;
 
 -- name: put_piece
@@ -16,7 +17,8 @@ select data from file_piece where file_id = $1 and byte_offset = $2;
 
 -- name: complete_file
 -- A role that has a file store may have begun the same upload there.
-update file set complete = true, stored_path = null where id = $1;
+with surplus as (delete from file_piece where file_id = $1 and byte_offset >= greatest($2::bigint, 1))
+update file set complete = true, stored_path = null, size = $2 where id = $1;
 
 -- name: read_input_piece
 -- A launcher gets a file only while it has a task of a job that uses it.

@@ -3,6 +3,19 @@
 -- name: note_intervention
 update job set intervention = $2, notice = $3 where id = $1;
 
+-- name: is_held_by_administrator
+select intervention is not distinct from 'hold' from job where id = $1;
+
+-- name: note_owners_holds
+update job
+set held_by_owner = array(select unnest(array[first_index, last_index]) from task_span
+                          where job_id = $1 and state = 'held' order by last_index)
+where id = $1;
+
+-- name: read_owners_holds
+select held_by_owner[place], held_by_owner[place + 1]
+from job, generate_series(1, cardinality(held_by_owner), 2) as place where id = $1 order by place;
+
 -- name: forget_intervention
 update job set intervention = null, notice = null where id = $1 and intervention is not null;
 

@@ -80,5 +80,6 @@ select 'attempts', coalesce(reason::text, 'done'), sum(attempts) from taken wher
 on conflict (name, label) do update set value = counter.value + excluded.value;
 
 -- name: find_storage_limit
--- Whether any share limits stored bytes, and whether the owner's file $2 is counted already.
-select exists (select from share where max_stored is not null), exists (select from file where owner = $1 and digest = $2);
+-- Whether any share limits stored bytes, and whether the owner's file $2 is counted already with $3 bytes.
+select exists (select from share where max_stored is not null),
+       exists (select from file where owner = $1 and digest = $2 and (complete or size >= $3));

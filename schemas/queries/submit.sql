@@ -33,6 +33,11 @@ set tasks = $2 + (select coalesce(sum(held + waiting + ready + running), 0) from
                   where owner = $1 and ended_at is null)
 where owner = $1 returning tasks;
 
+-- name: count_tasks_before_child_job
+-- A child job waits only for tasks that will end without it. Other waiting tasks may be waiting for this very job.
+select coalesce(sum(ready + running + case when parent_job is null or has_child_jobs then 0 else held + waiting end), 0)::bigint
+from job where owner = $1 and ended_at is null;
+
 -- name: add_job
 with added as (
     insert into job (owner, name, key, fingerprint, queue_id, priority, max_failures, max_running, max_losses,

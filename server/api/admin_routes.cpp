@@ -25,6 +25,13 @@ void check_holder_exists(const Call& call, const ShareHolder& holder) {
         fail(ErrorKind::not_found, "this host knows no account {}", quote(holder.name));
 }
 
+api::BanRequest ban_request_of(const Call& call) {
+    auto request = api::parse_request<api::BanRequest>(call.body);
+    if (request.name.empty()) refuse("name an account, or the name in a certificate");
+    store::check_reason(request.reason);
+    return request;
+}
+
 }  // namespace
 
 Response intervene(Call& call) {
@@ -56,7 +63,7 @@ Response show_admin_status(Call& call) {
 }
 
 Response ban(Call& call) {
-    const auto request = api::parse_request<api::BanRequest>(call.body);
+    const api::BanRequest request = ban_request_of(call);
     if (call.context.is_admin(request.name))
         refuse("{} is an administrator, and cannot be banned: take it out of the setting admins first",
                quote(request.name));
@@ -66,7 +73,7 @@ Response ban(Call& call) {
 }
 
 Response unban(Call& call) {
-    store::unban(call.database, api::parse_request<api::BanRequest>(call.body).name);
+    store::unban(call.database, ban_request_of(call).name);
     return {.body = "{}"};
 }
 

@@ -139,7 +139,10 @@ void Gateway::handle(Request request, const Respond& respond) {
 void Gateway::serve(Request& request, RequestIdentity& sender, store::Database& database,
                     const Respond& respond) {
     const auto caller = [&]() -> const auth::Caller& { return sender.caller(); };
-    sender.check_rate_limit();
+    // Otherwise one busy caller could make a load balancer or a monitor at its address take us for dead.
+    const bool is_probe =
+        request.peer->is_monitor || request.path() == "/health" || request.path() == "/ready";
+    if (!is_probe) sender.check_rate_limit();
     if (options_.api.rate_limit && !sender.auth_error())
         options_.api.rate_limit->charge(caller().account(), Clock::now());
     if (request.method == "POST" && request.path() == "/v1/wait") {

@@ -1,6 +1,7 @@
 """Drains, limits, the audit log and accounting, as far as one user can show them."""
 
 import getpass
+import hashlib
 import json
 import subprocess
 
@@ -79,6 +80,38 @@ def test_a_closed_gateway_still_serves_the_work_that_it_has_accepted(grid):
     grid.cli("wait", workflow, open_job)
 
 
+def test_an_administrators_release_leaves_held_what_the_owner_had_held(make_grid):
+    grid = make_grid().up(0)
+    partly, wholly = grid.submit("--array", "1-9", "--", "true"), grid.submit("--hold", "--", "true")
+    grid.cli("hold", f"{partly}.3-4", f"{partly}.9")
+    grid.cli("hold", "--all-users", "--reason", "maintenance")
+    later = grid.submit("--hold", "--", "true")
+    assert grid.counts(partly) == {"held": 9}
+    grid.cli("release", "--all-users")
+    assert [grid.counts(job) for job in (partly, wholly, later)] == [
+        {"held": 3, "ready": 6},
+        {"held": 1},
+        {"held": 1},
+    ]
+    grid.cli("release", wholly)
+    grid.cli("release", later, "--reason", "you have asked us to")
+    assert grid.counts(wholly) == grid.counts(later) == {"ready": 1}
+
+
+def test_the_release_of_a_workflow_leaves_a_child_job_that_an_administrator_holds(grid):
+    grid.write({"x.dag": "JOB a x.sub\n", "x.sub": "executable = gated\nqueue 3\n"})
+    grid.write({"gated": "#!/bin/sh\ntouch began; until [ -e go ]; do sleep 0.05; done\n"})
+    workflow = int(grid.text("dag", "x.dag"))
+    until((grid.work / "began").exists)
+    grid.cli("hold", 2, "--reason", "too busy")
+    until(lambda: "held" in grid.counts(2))
+    grid.cli("release", workflow)
+    assert "held" in grid.counts(2)
+    grid.cli("release", 2, "--reason", "better now")
+    grid.open_gate()
+    grid.cli("wait", workflow)
+
+
 def test_two_dispatchers_together_keep_to_a_limit_on_cores(make_grid):
     grid = make_grid().up(4)
     grid.launcher(grid.ticket("--dispatcher", grid.dispatcher()[1]), "--slots", 4)
@@ -141,6 +174,15 @@ def test_stored_bytes_are_counted_until_they_are_purged(grid):
     grid.cli("purge", "1", "3.1")
     grid.cli("wait", waiting)
     assert own_share(grid)["stored"] == 0
+
+
+def test_an_upload_cannot_grow_past_the_storage_limit(grid):
+    content = b"x" * 20_000_000
+    set_share(grid, "--max-stored", "10M")
+    grid.write({"in": content})
+    digest = hashlib.sha256(content).hexdigest()
+    grid.sql(f"insert into file (owner, digest, size) values ('{ME}', '{digest}', 5000000)")
+    assert "its limit max-stored is 10M" in grid.refusal("run", "--input", "in", "--", "true")
 
 
 def test_a_child_job_waits_for_a_limit_and_does_not_fail(grid):

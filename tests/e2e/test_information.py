@@ -76,8 +76,12 @@ def test_the_ldif_loads_into_a_bdii_and_answers_the_queries_in_real_use(loaded, 
         "(|(objectClass=GlueCESEBind)(objectClass=GlueCluster)"
         "(objectClass=GlueSubCluster)(objectClass=GlueVOView)(objectClass=GlueCE))"
     )
-    assert len(directory.search("o=grid", broker)) == 5
-    [ce] = directory.search("o=grid", "(&(GlueCEUniqueID=localhost*)(GlueCEAccessControlBaseRule=VO:dteam))")
+    assert len(directory.search("o=grid", broker)) == 8
+    ce, gram5 = sorted(
+        directory.search("o=grid", "(&(GlueCEUniqueID=localhost*)(GlueCEAccessControlBaseRule=VO:dteam))"),
+        key=lambda entry: entry["GlueCEInfoGRAMVersion"],
+    )
+    assert gram5["GlueCEUniqueID"].endswith("/jobmanager-default")
     [view] = directory.search(ce["dn"], "(&(objectClass=GlueVOView)(GlueCEAccessControlBaseRule=VO:dteam))")
     for entry in (ce, view):
         assert fields(
@@ -105,11 +109,15 @@ def test_the_ldif_loads_into_a_bdii_and_answers_the_queries_in_real_use(loaded, 
     alice = (
         "(|(GLUE2PolicyRule=*:dteam)(objectClass=GLUE2ComputingEndpoint)(objectClass=GLUE2ComputingShare))"
     )
-    assert len(directory.search("o=glue", alice)) == 5
-    [endpoint] = directory.search(
+    assert len(directory.search("o=glue", alice)) == 11
+    urls = [
+        entry["GLUE2EndpointURL"]
+        for entry in directory.search("o=glue", "(objectClass=GLUE2ComputingEndpoint)")
+    ]
+    assert len(urls) == 3 and f"{loaded.url}/wsrf/services/{FACTORY}" in urls
+    assert directory.search(
         "o=glue", f"(GLUE2EndpointID={share['GLUE2ComputingShareComputingEndpointForeignKey']})"
     )
-    assert endpoint["GLUE2EndpointURL"] == f"{loaded.url}/wsrf/services/{FACTORY}"
     monitoring = "(&(objectClass=GLUE2ComputingShare)(GLUE2ComputingShareWaitingJobs=444444))"
     assert directory.search("o=glue", monitoring) == []
 

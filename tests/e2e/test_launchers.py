@@ -187,6 +187,8 @@ def test_a_launcher_needs_the_secret_in_a_private_file(make_grid):
     assert (
         b"no partition has that number and secret" in grid.call("htcgrid-launcher", ticket, status=3).stderr
     )
+    refused = grid.json("admin", "audit", "--action", "refused")
+    assert (refused["protocol"], refused["address"]) == ("launcher", "127.0.0.1")
     ticket.chmod(0o644)
     assert b"chmod 600" in grid.call("htcgrid-launcher", ticket, status=2).stderr
 

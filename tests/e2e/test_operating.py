@@ -52,7 +52,9 @@ def test_every_command_of_the_guide_does_what_it_says(machine, make_site):
 
     def banned_ways():
         return {
-            way for way, answer in refusals_on_every_way_in(bob, token, page).items() if b"banned from" in answer
+            way
+            for way, answer in refusals_on_every_way_in(bob, token, page).items()
+            if b"banned from" in answer
         }
 
     assert "https://localhost:2119/jobmanager-htcgrid" in run_next("Monday")
@@ -429,12 +431,15 @@ def test_init_as_root_makes_the_directory_of_the_socket(make_site):
 def test_a_child_job_waits_for_room_among_its_owners_queued_tasks(make_site):
     site = make_site("[limits]\nqueued_tasks = 10").start()
     ann = site.ann
-    ann.put("x.dag", b"JOB a x.sub")
-    ann.put("x.sub", b"executable = /bin/true\nqueue 5")
-    blocker = ann.submit("--hold", "--array", "1-8", "--", "true")
+    ann.put("x.dag", b"JOB a x.sub\nJOB b x.sub\nPARENT a CHILD b")
+    ann.put("x.sub", b"executable = /bin/true\nqueue 10")
+    # No launcher has room for these.
+    blocker = ann.submit("--cpus", 64, "--array", "1-3", "--", "true")
     workflow = int(ann.text("dag", "x.dag"))
+    # Neither these tasks nor the workflow's own can end before the child job has run, so it must not wait for them.
+    follower = ann.submit("--after", workflow, "--array", "1-3", "--", "true")
     ann.cli("ticket", "my.ticket")
     ann.launcher("my.ticket")
     until(lambda: "at the limit queued_tasks of 10" in ann.text("why", workflow))
     ann.cli("cancel", blocker)
-    ann.cli("wait", workflow)
+    ann.cli("wait", workflow, follower)

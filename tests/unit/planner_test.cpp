@@ -215,6 +215,27 @@ BOOST_AUTO_TEST_CASE(a_partition_in_quarantine_is_kept_while_another_is_ordered)
     BOOST_TEST((step() == 1 && plan.releases.empty()));
 }
 
+BOOST_AUTO_TEST_CASE(a_node_in_quarantine_for_one_owner_is_no_room_for_that_owner) {
+    want(1);
+    step();
+    start(0, 0).open_nodes[0].refused_owner = "bob";
+    BOOST_TEST(step() == 0U);
+    start(0, 0).open_nodes[0].refused_owner = "ann";
+    BOOST_TEST(step() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_partition_on_drained_nodes_gives_up_its_place_after_the_idle_time) {
+    rules().max_partitions = 1;
+    want(1);
+    step();
+    PartitionInfo& partition = start(0, 0);
+    partition.open_nodes.clear();
+    BOOST_TEST(step() + plan.releases.size() == 0U);
+    partition.idle_time = 5min;
+    step();
+    BOOST_TEST(plan.releases.size() == 1U);
+}
+
 BOOST_AUTO_TEST_CASE(many_parallel_jobs_that_fail_pause_together_and_probe_singly) {
     for (int queue = 1; queue <= 20; ++queue) {
         want(1, {.mode = NodeMode::co, .nodes = 2}).demand.queue = queue;

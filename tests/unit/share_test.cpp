@@ -309,6 +309,18 @@ BOOST_AUTO_TEST_CASE(small_tasks_do_not_starve_a_wide_one_under_a_limit) {
     BOOST_TEST(dispatcher::match(jobs, {node}, state).size() == 1U);
 }
 
+BOOST_AUTO_TEST_CASE(a_job_whose_budget_is_spent_reserves_no_limit_against_others) {
+    auto table = std::make_shared<ShareTable>();
+    table->terms[{ShareKind::user, "ann"}] = {.max_cores = 4};
+    table->terms[{ShareKind::project, "spent"}] = {.core_hours = 0};
+    std::vector jobs{job_of_owner("ann"), job_of_owner("ann", 4, "spent")};
+    jobs[0].claimed = 3;
+    ShareState state{table};
+    state.balances_of("ann", "").charge({.cores = 3});
+    const dispatcher::AvailableLauncher node{.offer = {.node = {64}}};
+    BOOST_TEST(dispatcher::match(jobs, {node}, state).size() == 1U);
+}
+
 BOOST_AUTO_TEST_CASE(a_drain_covers_its_node_with_or_without_a_domain) {
     const DrainList drains{
         {{DrainScope::node, "n1"}, {DrainScope::node, "n2", "a"}, {DrainScope::site, "c"}}};
