@@ -57,14 +57,14 @@ def rate_of(users: int, jobs: int, tasks: int) -> float:
             quietly("htcgrid", "admin", "share", "set", "--each-user", *LIMITS)
             quietly("htcgrid", "admin", "resume")
             while sql("select exists (select from job where ended_at is null)") == "t":
-                time.sleep(1)
+                time.sleep(3)
         if int(sql("select count(*) from attempt")) != jobs * tasks:
             raise SystemExit("not every task ran once")
         seconds = sql("select extract(epoch from (select max(ended_at) from job) - max(at)) from audit_entry")
         return jobs * tasks / float(seconds)
 
 
-def many_users(users: int = 1000, jobs_each: int = 10, tasks: int = 20) -> Iterator[Figure]:
+def many_users(users: int = 1000, jobs_each: int = 10, tasks: int = 100) -> Iterator[Figure]:
     jobs = users * jobs_each
     many, one = alternate(lambda: rate_of(users, jobs, tasks), lambda: rate_of(1, jobs, tasks), rounds=3)
     detail = f"{median(many):,.0f} and {median(one):,.0f} tasks a second"

@@ -56,7 +56,10 @@ Clock::time_point Dispatcher::step(std::vector<IncomingMessage> incoming_message
             policy_.expire();
             refused_addresses_.clear();
         }
-        if (is_tick || hint.work || has_new_launchers) wants_round_ = true;
+        if (is_tick || hint.work || has_new_launchers) {
+            wants_round_ = true;
+            known_queues_ = {};
+        }
         exchange(reports, now);
         if (is_tick || hint.pending_actions || has_new_launchers) {
             forward_pending_actions();

@@ -14,6 +14,7 @@
 
 #include "launcher/dispatcher/peer.hpp"
 #include "launcher/dispatcher/policy_cache.hpp"
+#include "launcher/dispatcher/queue_depths.hpp"
 #include "launcher/dispatcher/silence_watch.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/config/settings.hpp"
@@ -114,6 +115,8 @@ private:
     std::set<JobId> contended_;
     std::set<std::string> refused_addresses_;  ///< Those that have been audited since the last tick.
     PolicyCache policy_;
+    store::KnownQueues known_queues_;
+    QueueDepths depths_;
     SilenceWatch silence_watch_;
     /// The rounds that have recorded reports since the last tick, and how long they have taken.
     std::int64_t rounds_ = 0;

@@ -1,5 +1,6 @@
 // This is the dispatcher's hot path: one transaction that records reports and assigns tasks.
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "launcher/dispatcher/dispatcher.hpp"
@@ -12,21 +13,9 @@
 namespace htcgrid::dispatcher {
 namespace {
 
-constexpr int max_jobs = 1024;
-
 bool has_updates(const wire::Report& report) {
     return report.starts_size() + report.chunks_size() + report.results_size() + report.returned_size() > 0 ||
            report.goodbye();
-}
-
-/// Returns how many jobs to read from each queue: enough to fill every free core, and some more that can take
-/// turns or reserve room.
-int jobs_to_consider(std::span<const AvailableLauncher> launchers) {
-    constexpr int spare = 16;
-    int count = spare;
-    for (const AvailableLauncher& launcher : launchers)
-        count += std::max(0, launcher.offer.node.cores - launcher.used.cores);
-    return std::min(count, max_jobs);
 }
 
 }  // namespace
@@ -53,6 +42,8 @@ void Dispatcher::exchange(const Reports& reports, Clock::time_point now) {
             round = {};
             record(ledger, reports, round);
             if (!is_paused_) claim(ledger, round, now);
+            // If no jobs were read, the queues that this work is in are not known yet.
+            if (ledger.hint().work) known_queues_ = {};
         });
         if (has_news) {
             ++rounds_;
@@ -122,7 +113,9 @@ void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point no
             return !found || (found == Obstacle::time && demand.placement == Placement::own);
         });
     };
-    const auto jobs = store::runnable_jobs(ledger, fits_some, jobs_to_consider(launchers));
+    depths_.begin_round(launchers);
+    const auto jobs = store::runnable_jobs(ledger, fits_some,
+                                           std::bind_front(&QueueDepths::depth_of, &depths_), known_queues_);
 
     const auto uses_pools = [](const store::RunnableJob& job) { return !job.demand.pools.empty(); };
     PoolState pools;
@@ -131,9 +124,10 @@ void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point no
     // If a round recorded more results than it may replace, slots would stand idle while others were
     // recorded.
     const std::size_t most = std::max(max_matches, round.results);
+    const std::vector<Match> matches =
+        match(jobs, launchers, shares_for(ledger.connection(), jobs), std::move(pools), most);
     std::vector<store::Grant> grants;
-    for (const auto& [job, launcher, avoids_failed_tasks, is_expedited] :
-         match(jobs, launchers, shares_for(ledger.connection(), jobs), std::move(pools), most)) {
+    for (const auto& [job, launcher, avoids_failed_tasks, is_expedited] : matches) {
         grants.push_back({.session = sessions[launcher],
                           .task_group = jobs[job].task_group(),
                           .queue = jobs[job].queue,
@@ -142,7 +136,7 @@ void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point no
         if (avoids_failed_tasks) grants.back().excluded = launchers[launcher].avoided;
         round.demands.try_emplace(jobs[job].task_group(), jobs[job].demand);
     }
-    round.is_full = grants.size() == most || std::ssize(round.demands) >= max_jobs;
+    round.is_full = depths_.end_round(jobs, matches) || grants.size() == most;
     round.claims = store::claim_tasks(ledger, grants, round.locked);
 
     std::set<JobId> unknown;

@@ -19,6 +19,10 @@ constexpr auto brief_task_time = 200ms;
 constexpr int small_job_tasks = 64;
 /// A turn is this many tasks while all jobs are streams of brief tasks.
 constexpr int stream_turn = 256;
+/// Every job that a round serves costs it several rows. So among this many jobs of brief tasks, each of them
+/// gets several tasks in its turn.
+constexpr int many_brief_jobs = 64;
+constexpr int turn_among_many_jobs = 16;
 
 const Shortage short_cores{Obstacle::cores};
 
@@ -89,7 +93,9 @@ public:
         const auto is_full_stream = [](const Contender& one) {
             return one.can_fill_all && one.may_prefetch();
         };
-        if (std::ranges::all_of(contenders_, is_full_stream)) turn_length_ = stream_turn;
+        if (std::ranges::count_if(contenders_, &Contender::may_prefetch) >= many_brief_jobs)
+            brief_turn_ = turn_among_many_jobs;
+        if (std::ranges::all_of(contenders_, is_full_stream)) brief_turn_ = stream_turn;
     }
 
     std::vector<Match> run(std::size_t most) && {
@@ -145,7 +151,8 @@ private:
     /// Returns whether the job may want another turn.
     bool take_turn(std::size_t position, Place place) {
         Contender& contender = contenders_[position];
-        for (int left = turn_length_; left > 0 && matches_.size() < most_; --left) {
+        for (int left = contender.may_prefetch() ? brief_turn_ : 1; left > 0 && matches_.size() < most_;
+             --left) {
             if (contender.granted >= contender.job->available) return false;
             if (!is_within_limits(contender, charge_of(contender.needs(), 1)) ||
                 !has_room_in_pools(contender))
@@ -358,7 +365,7 @@ private:
     std::map<std::string, std::map<Shortage, int>> top_priorities_;
     std::vector<const Contender*> short_of_cores_;
     std::int64_t clock_ = 0;
-    int turn_length_ = 1;
+    int brief_turn_ = 1;  // The tasks in one turn of a job whose tasks are brief.
     std::vector<Match> matches_;
     std::size_t most_ = 0;
 };

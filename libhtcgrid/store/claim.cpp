@@ -125,14 +125,30 @@ bool is_excluded(const Grant& grant, TaskIndex index) {
     });
 }
 
-std::vector<RunnableJob> stored_jobs(db::Connection& connection, std::span<const RunnableQueue> queues,
-                                     int per_queue, JobId last_waiting) {
+/// Reads the queues that have runnable work, and those of the unwritten jobs. It returns the ids of those
+/// that have only unwritten jobs.
+std::set<std::int64_t> read_known_queues(db::Connection& connection,
+                                         const std::multimap<std::int64_t, RunnableJob>& unwritten,
+                                         KnownQueues& known) {
+    known = {};
+    std::set<std::int64_t> without_stored_jobs;
+    for (db::Row row : connection.run(sql::runnable_queues, db::column(std::views::keys(unwritten)))) {
+        RunnableQueue queue = read_queue(row);
+        if (!row.next<bool>()) without_stored_jobs.insert(queue.id);
+        row.read(known.last_waiting);
+        known.demands.emplace(queue.id, std::move(queue.demand));
+    }
+    return without_stored_jobs;
+}
+
+std::vector<RunnableJob> stored_jobs(db::Connection& connection, const std::vector<std::int64_t>& queues,
+                                     const std::vector<int>& depths, const KnownQueues& known) {
     std::vector<RunnableJob> jobs;
     if (queues.empty()) return jobs;
-    for (db::Row row : connection.run(sql::runnable_jobs, db::column(queues, &RunnableQueue::id), per_queue,
-                                      last_waiting)) {
-        const RunnableQueue& queue = queues[row.next<std::size_t>() - 1];
-        RunnableJob& job = jobs.emplace_back(RunnableJob{.demand = queue.demand, .queue = queue.id});
+    for (db::Row row :
+         connection.run(sql::runnable_jobs, db::column(queues), db::column(depths), known.last_waiting)) {
+        const std::int64_t queue = queues[row.next<std::size_t>() - 1];
+        RunnableJob& job = jobs.emplace_back(RunnableJob{.demand = known.demands.at(queue), .queue = queue});
         row.read(job.id, job.group_number, job.priority, job.turn, job.claimed, job.available, job.mean_run,
                  job.nears_failure_limit, job.has_retries);
         job.demand.usual_time = job.mean_run;
@@ -177,33 +193,40 @@ RunnableQueue read_queue(db::Row& row) {
 }
 
 std::vector<RunnableJob> runnable_jobs(Ledger& ledger, const std::function<bool(const Demand&)>& is_wanted,
-                                       int per_queue) {
+                                       const QueueDepth& depth_of, KnownQueues& known) {
     std::set<JobId> outdated;
+    std::map<std::int64_t, int> outdated_in_queue;
     std::multimap<std::int64_t, RunnableJob> unwritten;
     for (const JobRow* const row : ledger.flush_lazily()) {
         outdated.insert(row->id);
+        ++outdated_in_queue[row->queue];
         if (const RunnableJob job = as_runnable(*row); job.available > 0) unwritten.emplace(row->queue, job);
     }
-    std::vector<RunnableQueue> queues;
+    constexpr std::size_t many_queues = 128;
+    const auto is_known = [&](const auto& entry) { return known.demands.contains(entry.first); };
+    std::set<std::int64_t> without_stored_jobs;
+    if (known.demands.size() < many_queues || ledger.hint().work || !std::ranges::all_of(unwritten, is_known))
+        without_stored_jobs = read_known_queues(ledger.connection(), unwritten, known);
+
+    std::vector<std::int64_t> queues;
     std::vector<RunnableJob> jobs;
-    JobId last_waiting{};  // Jobs up to this one wait after a restore (see installation.hpp).
-    for (db::Row row :
-         ledger.connection().run(sql::runnable_queues, db::column(std::views::keys(unwritten)))) {
-        const RunnableQueue queue = read_queue(row);
-        if (!is_wanted(queue.demand)) continue;
-        if (queue.demand.placement == Placement::own && awaits_gang(ledger.connection(), queue.id)) continue;
-        if (const bool has_stored_jobs = row.next<bool>(); has_stored_jobs) queues.push_back(queue);
-        row.read(last_waiting);
-        for (auto [entry, end] = unwritten.equal_range(queue.id); entry != end; ++entry) {
+    for (const auto& [queue, demand] : known.demands) {
+        if (!is_wanted(demand)) continue;
+        if (demand.placement == Placement::own && awaits_gang(ledger.connection(), queue)) continue;
+        if (!without_stored_jobs.contains(queue)) queues.push_back(queue);
+        for (auto [entry, end] = unwritten.equal_range(queue); entry != end; ++entry) {
             const JobId id = entry->second.id;
-            if (ledger.find(id)->parent_job.value_or(id) <= last_waiting) continue;
+            if (ledger.find(id)->parent_job.value_or(id) <= known.last_waiting) continue;
             RunnableJob& job = jobs.emplace_back(entry->second);
-            job.demand = queue.demand;
+            job.demand = demand;
             job.demand.usual_time = job.mean_run;
         }
     }
-    for (RunnableJob& job : stored_jobs(ledger.connection(), queues,
-                                        per_queue + static_cast<int>(outdated.size()), last_waiting)) {
+    std::vector<int> depths;
+    depths.reserve(queues.size());
+    for (const std::int64_t queue : queues)
+        depths.push_back(depth_of(queue, queues.size()) + outdated_in_queue[queue]);
+    for (RunnableJob& job : stored_jobs(ledger.connection(), queues, depths, known)) {
         if (!outdated.contains(job.id)) jobs.push_back(std::move(job));
     }
     return jobs;

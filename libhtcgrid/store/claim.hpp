@@ -18,6 +18,12 @@ struct RunnableQueue {
     Demand demand;
 };
 
+/// The queues that had runnable work when they were last read.
+struct KnownQueues {
+    std::map<std::int64_t, Demand> demands;
+    JobId last_waiting{};  ///< Jobs up to this one wait after a restore (see installation.hpp).
+};
+
 /// A job, or one task group of a job, that has tasks to hand out.
 struct RunnableJob {
     JobId id{};
@@ -39,11 +45,17 @@ struct RunnableJob {
 [[nodiscard]] Amounts read_request(db::Row& row, Resources& needs);
 [[nodiscard]] RunnableQueue read_queue(db::Row& row);
 
-/// Applies the ledger's consequences. Then returns, for each wanted queue, at least the `per_queue` jobs that
+/// Returns how many jobs to read from a queue, when so many queues are read.
+using QueueDepth = std::function<int(std::int64_t queue, std::size_t queues)>;
+
+/// Applies the ledger's consequences. Then returns, for each wanted queue, at least the `depth_of` jobs that
 /// are next by priority and turn. It takes no further locks.
+///
+/// A long list of queues in `known` is not read again, unless the ledger has new work. The caller clears it
+/// when anything else may have made work runnable.
 [[nodiscard]] std::vector<RunnableJob> runnable_jobs(Ledger& ledger,
                                                      const std::function<bool(const Demand&)>& is_wanted,
-                                                     int per_queue);
+                                                     const QueueDepth& depth_of, KnownQueues& known);
 
 /// A task that has just failed on some launcher.
 struct FailedTask {

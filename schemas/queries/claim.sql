@@ -21,14 +21,15 @@ from found, lateral (select * from queue where id = any (ids || $1::bigint[]) of
 -- name: runnable_jobs
 -- Jobs up to $3, and their child jobs, wait after a restore.
 select position, head.*
-from unnest($1::bigint[]) with ordinality as wanted (queue, position),
+from (select unnest($1::bigint[]) as queue, unnest($2::integer[]) as depth,
+             generate_subscripts($1, 1)::bigint as position) as wanted,
      lateral ((select id, 0, priority, turn, claimed,
                       least(ready + running, max_running - active_children) - claimed,
                       run_us / nullif(runs, 0),
                       max_failures is not null and failed > 0, has_retries,
                       case when last_own_index is null then false else has_only_stages_left(job) end
                from job where runnable and queue_id = wanted.queue and least(id, parent_job) > $3::bigint
-               order by priority desc, turn limit $2)
+               order by priority desc, turn limit wanted.depth)
               union all
               select job_id, number, task_group.priority, task_group.turn, task_group.claimed, room,
                      task_group.run_us / nullif(task_group.runs, 0),
@@ -36,7 +37,7 @@ from unnest($1::bigint[]) with ordinality as wanted (queue, position),
               from (select * from task_group, room_of_group(task_group)
                     where runnable and queue_id = wanted.queue and room > 0
                       and ($3 = 0 or (select least(id, parent_job) from job where id = task_group.job_id) > $3)
-                    order by priority desc, turn limit $2) as task_group,
+                    order by priority desc, turn limit wanted.depth) as task_group,
                    lateral (select * from job where id = job_id offset 0) as job) as head;
 
 -- name: read_throttle_room

@@ -130,6 +130,16 @@ def test_two_dispatchers_together_keep_to_a_limit_on_cores(make_grid):
     grid.cli("wait", job)
 
 
+def test_hundreds_of_queues_are_all_served_also_as_their_work_becomes_ready(grid):
+    """Each project has a queue of its own. The dispatcher does not read so many again in every round."""
+    grid.cli("admin", "drain")
+    first = [grid.submit("--project", f"p{n}", "--array", "1-3", "--", "true") for n in range(140)]
+    later = [grid.submit("--project", f"q{job}", "--after", job, "--", "true") for job in first[::20]]
+    grid.cli("admin", "resume")
+    grid.cli("run", "--project", "new", "--", "true")
+    grid.cli("wait", *first, *later)
+
+
 def test_partitions_are_ordered_only_for_what_a_limit_lets_run(make_grid):
     grid = make_grid().up(0)
     scheduler = StandIn(grid).add("--max-partitions", 10, "--fill", "0s")

@@ -81,7 +81,7 @@ def test_the_ldif_loads_into_a_bdii_and_answers_the_queries_in_real_use(loaded, 
         directory.search("o=grid", "(&(GlueCEUniqueID=localhost*)(GlueCEAccessControlBaseRule=VO:dteam))"),
         key=lambda entry: entry["GlueCEInfoGRAMVersion"],
     )
-    assert gram5["GlueCEUniqueID"].endswith("/jobmanager-default")
+    assert gram5["GlueCEUniqueID"].endswith("/jobmanager-htcgrid-default")
     [view] = directory.search(ce["dn"], "(&(objectClass=GlueVOView)(GlueCEAccessControlBaseRule=VO:dteam))")
     for entry in (ce, view):
         assert fields(

@@ -4,6 +4,7 @@
 
 #include "controller/planner.hpp"
 #include "launcher/dispatcher/matcher.hpp"
+#include "launcher/dispatcher/queue_depths.hpp"
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/drains.hpp"
 #include "libhtcgrid/model/site.hpp"
@@ -319,6 +320,38 @@ BOOST_AUTO_TEST_CASE(a_job_whose_budget_is_spent_reserves_no_limit_against_other
     state.balances_of("ann", "").charge({.cores = 3});
     const dispatcher::AvailableLauncher node{.offer = {.node = {64}}};
     BOOST_TEST(dispatcher::match(jobs, {node}, state).size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(among_many_queues_one_that_uses_up_its_jobs_gets_more_of_them_read) {
+    dispatcher::QueueDepths depths;
+    const std::array nodes{dispatcher::AvailableLauncher{.offer = {.node = {64}}}};
+    depths.begin_round(nodes);
+    BOOST_TEST(depths.depth_of(1, 2) == 80);
+    BOOST_TEST(depths.depth_of(1, 1000) == 1);
+    std::vector jobs(1000, job_of_owner("ann"));
+    for (std::size_t job = 0; job < jobs.size(); ++job) jobs[job].queue = static_cast<std::int64_t>(job);
+    jobs[1].available = 1;
+    BOOST_TEST(!depths.end_round(jobs, std::array{dispatcher::Match{.job = 0}}));
+    BOOST_TEST(depths.end_round(jobs, std::array{dispatcher::Match{.job = 1}}));
+    BOOST_TEST((depths.depth_of(0, 1000) == 1 && depths.depth_of(1, 1000) == 3));
+}
+
+BOOST_AUTO_TEST_CASE(among_many_jobs_of_brief_tasks_a_turn_has_several_and_the_weights_hold) {
+    std::vector<store::RunnableJob> jobs;
+    for (int job = 0; job < 100; ++job) {
+        jobs.push_back(job_of_owner(job % 2 == 0 ? "ann" : "bob"));
+        jobs.back().available = 32;
+        jobs.back().mean_run = 1ms;
+    }
+    const ShareState state{std::make_shared<ShareTable>(two_groups({.weight = 3}, {.weight = 1}))};
+    std::map<std::size_t, int> tasks_by_job;
+    int anns = 0;
+    for (const auto& match : dispatcher::match(jobs, {{.offer = {.node = {640}}}}, state)) {
+        ++tasks_by_job[match.job];
+        anns += match.job % 2 == 0 ? 1 : 0;
+    }
+    BOOST_TEST(tasks_by_job.size() == 40U);
+    BOOST_TEST(anns == 480);
 }
 
 BOOST_AUTO_TEST_CASE(a_drain_covers_its_node_with_or_without_a_domain) {
