@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(htcgrid VERSION 0.1.0 LANGUAGES CXX)
+project(htcgrid VERSION 0.2.0 LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

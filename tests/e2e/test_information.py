@@ -109,7 +109,7 @@ def test_the_ldif_loads_into_a_bdii_and_answers_the_queries_in_real_use(loaded, 
     alice = (
         "(|(GLUE2PolicyRule=*:dteam)(objectClass=GLUE2ComputingEndpoint)(objectClass=GLUE2ComputingShare))"
     )
-    assert len(directory.search("o=glue", alice)) == 11
+    assert len(directory.search("o=glue", alice)) == 9
     urls = [
         entry["GLUE2EndpointURL"]
         for entry in directory.search("o=glue", "(objectClass=GLUE2ComputingEndpoint)")

@@ -13,7 +13,7 @@ ROLES = ("gateway", "dispatcher", "controller")
 
 # The changes that dpkg makes go to layers that vanish with the namespace.
 LAYERS = """
-mkdir layers; mount -t tmpfs tmpfs layers
+cd "$PWD"; mkdir layers; mount -t tmpfs tmpfs layers
 for top in etc usr var; do
     mkdir layers/$top layers/$top.work
     mount -t overlay overlay -o lowerdir=/$top,upperdir=layers/$top,workdir=layers/$top.work /$top
@@ -73,4 +73,8 @@ def test_an_upgrade_with_queued_and_running_work_loses_nothing(machine):
         bob.cli("wait", grid_job)
         assert ann.text("cat", child) + ann.text("cat", held) == "3000000 in\nkept\n"
         records = root.json("admin", "accounting")["records"]
-        assert sum(one["tasks"] for one in records) == sum(one["tasks"] for one in root.json("usage")["usage"]) == 19
+        assert (
+            sum(one["tasks"] for one in records)
+            == sum(one["tasks"] for one in root.json("usage")["usage"])
+            == 19
+        )
