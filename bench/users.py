@@ -27,7 +27,8 @@ select 'group', 'group' || digit, 1000 * (digit + 1), 1000000, '{}' from generat
 
 # A ticket is for one user, and this makes its partition a shared one.
 SHARE_PARTITIONS = """
-create function share_partition() returns trigger language plpgsql as 'begin new.owner = null; return new; end';
+create function share_partition() returns trigger language plpgsql
+as 'begin new.owner = null; return new; end';
 create trigger share_partition before insert on partition for each row execute function share_partition()"""
 
 
@@ -44,7 +45,7 @@ def submit_jobs(projects: list[str], tasks: int) -> None:
 
 
 def rate_of(users: int, jobs: int, tasks: int) -> float:
-    """The jobs are submitted to a drained gateway, and the time runs from its resumption to the last result."""
+    """The jobs are submitted to a drained gateway. The time runs from its resumption to the last result."""
     with fresh_home(slots=0):
         sql(SHARE_PARTITIONS)
         with simulated_launchers(16, 64):

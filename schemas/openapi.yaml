@@ -2275,8 +2275,9 @@ components:
         tasks: {type: integer, description: 'The tasks that those still have.'}
     AdminStatus:
       type: object
-      required: [closed, drains, bans]
+      required: [closed, drains, bans, problem]
       properties:
+        problem: {type: string, nullable: true, description: 'Why no task can run, in an outage.'}
         closed: {type: string, nullable: true, description: 'The message with which new jobs are refused.'}
         drains: {type: array, items: {$ref: '#/components/schemas/Drain'}}
         bans: {type: array, items: {$ref: '#/components/schemas/Ban'}}

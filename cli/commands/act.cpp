@@ -37,9 +37,19 @@ void await_launchers(api::Gateway& gateway, JobId id) {
     }
 }
 
-std::string describe_action(std::string_view action, const Selection& selection, std::int64_t tasks,
+bool is_intervention(const ActionCommand& command) {
+    return command.users.is_set() || command.reason;
+}
+
+std::string describe_action(const ActionCommand& command, const Selection& selection, std::int64_t tasks,
                             bool changes_job) {
+    const std::string_view action = command.action;
     const Target target = selection.target();
+    if (tasks == 0 && is_intervention(command) && action != "cancel") {
+        return fmt::format(action == "hold" ? fmt::runtime("Held: {}, which has no task waiting to start.")
+                                            : fmt::runtime("No administrator holds {} now."),
+                           describe(target));
+    }
     if (tasks == 0 && !changes_job)
         return fmt::format("Nothing to {} in {}; see 'htcgrid why {}'.", action,
                            describe_selection(selection), to_string(target));
@@ -62,10 +72,6 @@ std::map<JobId, std::string> advice_for_farms(api::Gateway& gateway, const std::
                                              number(target.job), quote(output->native()));
     }
     return advice;
-}
-
-bool is_intervention(const ActionCommand& command) {
-    return command.users.is_set() || command.reason;
 }
 
 void check_selection(api::Gateway& gateway, const ActionCommand& command, const Selection& selection) {
@@ -177,7 +183,7 @@ int act(const ActionCommand& command) {
                                : action != "retry" && !selection.tasks && gateway.status(selection.job).open;
         const api::Affected affected = act_on(gateway, command, selection);
         total += affected.tasks;
-        if (!command.json) note(describe_action(action, selection, affected.tasks, changes_job));
+        if (!command.json) note(describe_action(command, selection, affected.tasks, changes_job));
         if (affected.started > 0)
             note(fmt::format("Not changed: {} that had already been handed to a node.",
                              count_of(affected.started, "task")));

@@ -18,6 +18,8 @@ api::AdminStatus read_admin_status() {
 }
 
 std::string describe_progress(const api::DrainStatus& status) {
+    if (status.nodes == 0 && status.scope == DrainScope::node)
+        return "No launcher is on a node of that name now.";
     if (status.nodes == 0) return "No launcher is there now.";
     if (status.tasks == 0) return "No task is running there.";
     return fmt::format("It still has {}{}.", count_of(status.tasks, "task"),
@@ -52,6 +54,7 @@ int show_admin_status(const JsonOption& command) {
         print_line(api::to_json(status));
         return exit_success;
     }
+    if (status.problem) print_line(as_sentence(*status.problem));
     if (status.closed) print_line(as_sentence(describe_closure(*status.closed)));
     for (const api::DrainStatus& one : status.drains)
         print_line(as_sentence(describe_drain(one)) + " " + describe_progress(one));

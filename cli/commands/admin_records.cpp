@@ -13,6 +13,11 @@
 namespace htcgrid::cli {
 namespace {
 
+void check_period(const auto& query) {
+    if (query.since && query.until && *query.until <= *query.since)
+        refuse("--until is not later than --since; a duration such as 7d counts back from now");
+}
+
 std::string or_dash(const std::string& text) {
     return text.empty() ? "-" : text;
 }
@@ -115,6 +120,7 @@ void print_records_for_apel(api::Gateway& gateway, const AccountingCommand& comm
 }  // namespace
 
 int show_audit_log(const AuditCommand& command) {
+    check_period(command.query);
     api::Gateway gateway = api::Gateway::from_environment();
     api::AuditQuery query = command.query;
     bool has_printed = false;
@@ -132,6 +138,7 @@ int show_audit_log(const AuditCommand& command) {
 }
 
 int show_accounting(const AccountingCommand& command) {
+    check_period(command.query);
     if (command.benchmark && command.format != "apel") refuse("--benchmark is for --format apel");
     api::Gateway gateway = api::Gateway::from_environment();
     if (command.json || command.format == "json") {

@@ -37,9 +37,8 @@ std::string format_needs(const Resources& needs) {
 
 std::string shown_command(const Work& work) {
     constexpr std::size_t longest = 1000;
+    if (is_batch_script(work)) return std::string{batch_script_label};
     const std::string text = format_command(work);
-    // The command of a batch script is code that htcgrid has written around it.
-    if (text.find("htcgrid_script=") != std::string::npos) return "a batch script";
     return text.size() > longest ? text.substr(0, longest) + "..." : text;
 }
 

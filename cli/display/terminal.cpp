@@ -74,7 +74,9 @@ std::string format_time(Timestamp time) {
 }
 
 Timestamp parse_past_time(std::string_view text, Timestamp now) {
-    if (std::ranges::count(text, '-') < 2) return now - parse_duration(text);
+    const bool starts_with_digit =
+        !text.empty() && std::isdigit(static_cast<unsigned char>(text.front())) != 0;
+    if (starts_with_digit && std::ranges::count(text, '-') < 2) return now - parse_duration(text);
     const std::string plain = replace_all(text, " ", "T");
     for (const char* const format : {"%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"}) {
         std::tm fields{.tm_isdst = -1};

@@ -143,12 +143,16 @@ void add_period(CLI::App& app, Text what, auto& query) {
 void add_audit(Grammar& grammar, CLI::App& admin) {
     const auto command =
         grammar.add(admin, "audit", "Show who has asked for what; --json prints JSON Lines", show_audit_log);
+    command.app.footer("Example:\n  htcgrid admin audit --user ann --since 7d");
     api::AuditQuery& query = command.options.query;
     add_period(command.app, "entries", query);
     add_text_option(command.app, "--user", "USER", "Only those by or about this account or certificate",
                     query.user);
-    add_parsed_option(command.app, "--job", "JOB", "Only those about this job",
-                      [&query](Text text) { query.job = parse_target(text).job; });
+    add_parsed_option(command.app, "--job", "JOB", "Only those about this job", [&query](Text text) {
+        const auto job = to_integer<std::int64_t>(text);
+        if (job.value_or(0) < 1) refuse("{} is not the number of a job", quote(text));
+        query.job = JobId{job.value_or(0)};
+    });
     add_parsed_option(command.app, "--action", "ACTION",
                       "Only those of this action, such as submit or refused",
                       [&query](Text text) { query.action = parse_name<AuditAction>(lower_case(text)); });
@@ -172,12 +176,16 @@ std::pair<std::string, double> parse_benchmark(Text text) {
 void add_accounting(Grammar& grammar, CLI::App& admin) {
     const auto command =
         grammar.add(admin, "accounting", "Print what each job has used, even after a purge", show_accounting);
+    command.app.footer("Example:\n  htcgrid admin accounting --since 2030-01-01 --until 2030-02-01 --csv");
     AccountingCommand& options = command.options;
     add_period(command.app, "jobs that have ended", options.query);
     add_text_option(command.app, "--user", "USER", "Only this user's jobs", options.query.user);
     add_parsed_option(command.app, "--format", "FORMAT", "text, csv, json or apel", [&options](Text text) {
         options.format = one_of(text, std::array{"text", "csv", "json", "apel"});
     })->excludes("--json");
+    command.app.add_flag_callback(
+                   "--csv", [&options] { options.format = "csv"; }, "Print CSV")
+        ->excludes("--json", "--format");
     add_parsed_option(command.app, "--benchmark", "NAME=SCORE",
                       "For APEL, the score of one core, such as HEPscore23=14.5",
                       [&options](Text text) { options.benchmark = parse_benchmark(text); });

@@ -140,7 +140,7 @@ void change_jobs(Database& database, const GridJob& job, AuditAction action,
         ledger.hint().notices = queue_notices(ledger.connection(), jobs);
         for (const JobId id : jobs) {
             if (ledger.find(id) == nullptr) continue;
-            if (action == AuditAction::release) overrule_intervention(ledger.connection(), id);
+            if (action == AuditAction::release) check_not_held(ledger.connection(), id);
             change(ledger, id);
             ledger.audit({action, id, job.owner});
         }

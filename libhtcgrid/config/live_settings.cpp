@@ -42,6 +42,7 @@ void LiveSettings::reload() const {
     try {
         next = std::make_shared<Settings>(shared_->read());
         check_needs_no_restart(*get(), *next);
+        if (shared_->check) shared_->check(*get(), *next);
     } catch (const Error& error) {
         refuse("the settings stay as they were: {}", error.what());
     }

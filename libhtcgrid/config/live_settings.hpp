@@ -19,6 +19,10 @@ public:
     [[nodiscard]] std::shared_ptr<const Settings> get() const;
     std::shared_ptr<const Settings> operator->() const { return get(); }
 
+    using Check = std::function<void(const Settings& old, const Settings& next)>;
+    /// Adds a check by which a reload may be refused. Call this before other threads have the settings.
+    void check_reloads_with(Check check) const { shared_->check = std::move(check); }
+
     /// Throws, and changes nothing, if the file is bad or changes a setting that needs a restart.
     void reload() const;
     /// This is like `reload`, but it logs the outcome and does not throw.
@@ -27,6 +31,7 @@ public:
 private:
     struct Shared {
         std::function<Settings()> read;
+        Check check;
         std::mutex mutex;
         std::shared_ptr<const Settings> current;
     };

@@ -162,6 +162,7 @@ Finding judge_port(const std::string& check, const std::string& role, const Port
 }
 
 std::string remedy_for_refusal(std::string_view message) {
+    if (mentions(message, "is banned")) return "ask the gateway's administrator to lift the ban";
     if (mentions(message, "htcgrid-users"))
         return "ask an administrator to run: usermod -aG htcgrid-users ACCOUNT";
     if (mentions(message, "no task can run")) return "submit from an ordinary account";

@@ -48,6 +48,7 @@ struct AdminStatus {
     std::optional<std::string> closed;  ///< The message with which new jobs are refused.
     std::vector<DrainStatus> drains;
     std::vector<Ban> bans;
+    std::optional<std::string> problem{};  ///< Why no task can run, in an outage.
 };
 
 enum class AccessKind { token, ticket, login };

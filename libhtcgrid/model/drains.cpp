@@ -1,6 +1,7 @@
 #include "libhtcgrid/model/drains.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -13,6 +14,22 @@ std::string without_domain(const std::string& host) {
     return host.substr(0, host.find('.'));
 }
 
+/// Letter case does not count, and a domain counts only if both names have one.
+bool is_same_host(const std::string& one, const std::string& other) {
+    const std::string first = lower_case(one);
+    const std::string second = lower_case(other);
+    return first == second || first == without_domain(second) || without_domain(first) == second;
+}
+
+/// Names that may stand for the same site or node have the same key.
+std::string key_of_name(const std::string& name) {
+    return lower_case(without_domain(name));
+}
+
+std::string key_of_drain(const Drain& drain) {
+    return key_of_name(drain.name);
+}
+
 std::string in_parentheses(const std::string& text) {
     return text.empty() ? "" : fmt::format(" ({})", text);
 }
@@ -21,18 +38,18 @@ std::string in_parentheses(const std::string& text) {
 
 bool Drain::covers(const std::string& site, const std::string& host) const {
     if (scope != DrainScope::node) return scope == DrainScope::gateway || name == site;
-    return (scheduler.empty() || scheduler == site) && (name == host || name == without_domain(host));
+    return (scheduler.empty() || scheduler == site) && is_same_host(name, host);
 }
 
 DrainList::DrainList(std::vector<Drain> drains) : drains_{std::move(drains)} {
-    std::ranges::stable_sort(drains_, {}, &Drain::name);
+    std::ranges::stable_sort(drains_, {}, key_of_drain);
 }
 
 std::vector<const Drain*> DrainList::covering(const std::string& site, const std::string& host) const {
     std::vector<const Drain*> found;
     if (drains_.empty()) return found;
-    for (const std::string& name : {std::string{}, site, host, without_domain(host)}) {
-        for (const Drain& drain : std::ranges::equal_range(drains_, name, {}, &Drain::name)) {
+    for (const std::string& key : std::set{std::string{}, key_of_name(site), key_of_name(host)}) {
+        for (const Drain& drain : std::ranges::equal_range(drains_, key, {}, key_of_drain)) {
             if (drain.covers(site, host)) found.push_back(&drain);
         }
     }

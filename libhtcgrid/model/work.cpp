@@ -47,6 +47,10 @@ Work work_of_task(const SharedSpec& shared, const TaskSpec& own, const TaskValue
     return work_in(task, shell);
 }
 
+bool is_batch_script(const Work& work) {
+    return format_command(work).find("htcgrid_script=") != std::string::npos;
+}
+
 std::string format_command(const Work& work) {
     std::string text = work.shell;
     for (const std::string& word : work.command) {

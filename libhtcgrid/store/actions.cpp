@@ -211,10 +211,11 @@ api::Affected act(Database& database, const std::string& owner, const Target& ta
     database.change([&](Ledger& ledger) {
         lock_target(ledger, owner, target);
         if (action == Action::retry) check_runs_task_by_task(ledger, target.job, "a retry");
-        if (action == Action::release || action == Action::retry)
-            overrule_intervention(ledger.connection(), target.job);
+        const bool resumes = action == Action::release || action == Action::retry;
+        if (resumes) check_not_held(ledger.connection(), target.job);
         const Selection selection = selection_of(target, request);
         affected.tasks = act_on_selection(ledger, selection, action, request);
+        if (resumes && affected.tasks > 0) forget_intervention(ledger.connection(), target.job);
         ledger.audit(
             {audit_action_of(action), target.job, owner, describe_affected(selection, affected.tasks)});
         // The output for which expiry has spared the job may be replaced now.

@@ -47,6 +47,8 @@ std::int64_t intervene(Database& database, JobId job, Action action, const std::
         const std::optional<Intervention> earlier = find_intervention(ledger.connection(), job);
         tasks = act_as_administrator(ledger, job, action);
         if (tasks == 0 && earlier && earlier->notice == notice) return;
+        if (tasks == 0 && action == Action::release && !is_held_by_administrator(ledger.connection(), job))
+            return;
         ledger.connection().send(sql::note_intervention, job, action, notice);
         ledger.touch(job);
         ledger.audit({audit_action_of(action), job, row->owner, notice});
@@ -66,12 +68,14 @@ std::optional<Intervention> find_intervention(db::Connection& connection, JobId 
     return found;
 }
 
-void overrule_intervention(db::Connection& connection, JobId job) {
+void check_not_held(db::Connection& connection, JobId job) {
     const std::optional<Intervention> found = find_intervention(connection, job);
-    if (!found) return;
-    if (found->action == Action::hold)
+    if (found && found->action == Action::hold)
         fail(ErrorKind::conflict, "job {} is {}: only an administrator can release it", number(job),
              found->notice);
+}
+
+void forget_intervention(db::Connection& connection, JobId job) {
     connection.send(sql::forget_intervention, job);
 }
 

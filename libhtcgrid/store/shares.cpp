@@ -31,11 +31,21 @@ ShareState read_state_of_owner(db::Connection& connection, const std::string& ow
     return ShareState{read_share_table(connection, std::chrono::days{1}, owner)};
 }
 
+/// Otherwise a slip of the shift key would evade a project's members and budget, and split its bill.
+void check_spelling(const ShareTable& table, const std::string& project) {
+    if (table.terms.contains({ShareKind::project, project})) return;
+    for (const auto& [holder, terms] : table.terms) {
+        if (holder.kind == ShareKind::project && lower_case(trim(holder.name)) == lower_case(trim(project)))
+            refuse("the project is spelt {}, and not {}", quote(holder.name), quote(project));
+    }
+}
+
 }  // namespace
 
 void put_share(Database& database, const api::ShareRequest& request, Duration half_life) {
     validate(request);
     db::Connection& connection = database.connection();
+    if (request.kind == ShareKind::project) check_spelling({read_share_terms(connection)}, request.name);
     if (request.kind == ShareKind::group) {
         for (const std::string& user : active_users(connection)) note_groups(connection, user);
     }
@@ -119,6 +129,7 @@ void check_limits(db::Connection& connection, const Admitted& admitted) {
 void check_project(db::Connection& connection, const Demand& demand, const std::vector<std::string>& groups) {
     if (demand.project.empty()) return;
     const ShareTable table{read_share_terms(connection, demand.owner)};
+    check_spelling(table, demand.project);
     if (is_member(table.terms_of({ShareKind::project, demand.project}), demand.owner, groups)) return;
     fail(ErrorKind::forbidden, "{} is not a member of the project {}: name another, or ask the administrator",
          quote(demand.owner), quote(demand.project));

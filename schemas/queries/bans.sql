@@ -1,7 +1,8 @@
 -- Bans (libhtcgrid/store/bans.hpp).
 
 -- name: put_ban
-insert into ban (key, name, reason, admin) values ($1, $2, $3, $4) on conflict (key) do update set reason = $3;
+insert into ban (key, name, reason, admin) values ($1, $2, $3, $4)
+on conflict (key) do update set reason = coalesce(nullif($3, ''), ban.reason);
 
 -- name: remove_ban
 delete from ban where key = $1 returning key;

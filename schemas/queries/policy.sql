@@ -14,7 +14,8 @@ select scope, name, scheduler, reason, deadline, at, coalesce(deadline <= now(),
 
 -- name: put_drain
 insert into drain (scope, name, scheduler, reason, deadline) values ($1, $2, '', $3, from_microseconds($4))
-on conflict (scope, name, scheduler) do update set reason = excluded.reason, deadline = excluded.deadline;
+on conflict (scope, name, scheduler) do update
+set reason = coalesce(nullif(excluded.reason, ''), drain.reason), deadline = coalesce(excluded.deadline, drain.deadline);
 
 -- name: remove_drain
 delete from drain where scope = $1 and name = $2 and scheduler = '' returning name;

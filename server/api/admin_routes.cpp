@@ -47,6 +47,8 @@ Response intervene(Call& call) {
 Response show_admin_status(Call& call) {
     api::AdminStatus status{.closed = store::read_policy(call.connection).closed_message,
                             .bans = store::list_bans(call.connection)};
+    if (const std::vector<Outage> outages = current_outages(call.context, call.connection); !outages.empty())
+        status.problem = explain_outages(outages, call.context.is_site_mode);
     const std::vector<store::NodeRecord> nodes = store::read_nodes(call.connection);
     const DrainList drains = store::read_drains(call.connection);
     for (const Drain& one : drains.all()) {
@@ -65,8 +67,10 @@ Response show_admin_status(Call& call) {
 Response ban(Call& call) {
     const api::BanRequest request = ban_request_of(call);
     if (call.context.is_admin(request.name))
-        refuse("{} is an administrator, and cannot be banned: take it out of the setting admins first",
-               quote(request.name));
+        refuse("{} is an administrator, and cannot be banned{}", quote(request.name),
+               std::ranges::count(call.context.settings->service.admins, request.name) > 0
+                   ? ": take it out of the setting admins first"
+                   : "");
     if (request.name == each_user) refuse("name one account: 'htcgrid admin close' refuses everybody's jobs");
     if (!request.name.starts_with('/')) check_holder_exists(call, {ShareKind::user, request.name});
     return json(store::ban(call.database, request));
@@ -94,7 +98,12 @@ Response resume(Call& call) {
 }
 
 Response reload_settings(Call& call) {
-    call.context.settings.reload();
+    try {
+        call.context.settings.reload();
+    } catch (const Error& error) {
+        store::audit(call.database, {.action = AuditAction::reload, .detail = error.what()});
+        throw;
+    }
     store::audit(call.database, {.action = AuditAction::reload});
     call.database.announce({.settings = true});
     return {.body = "{}"};
@@ -131,11 +140,17 @@ Response remove_share(Call& call) {
 }
 
 Response read_audit_log(Call& call) {
-    return json(store::read_audit_log(call.connection, optional_body<api::AuditQuery>(call)));
+    const auto query = optional_body<api::AuditQuery>(call);
+    const api::AuditPage page = store::read_audit_log(call.connection, query);
+    if (page.entries.empty() && query.after == 0) check_user_of_empty_answer(query.user);
+    return json(page);
 }
 
 Response read_accounting(Call& call) {
-    return json(store::read_job_records(call.connection, optional_body<api::AccountingQuery>(call)));
+    const auto query = optional_body<api::AccountingQuery>(call);
+    const api::AccountingPage page = store::read_job_records(call.connection, query);
+    if (page.records.empty() && !query.after) check_user_of_empty_answer(query.user);
+    return json(page);
 }
 
 }  // namespace htcgrid::server

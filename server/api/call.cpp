@@ -1,5 +1,6 @@
 #include "server/api/call.hpp"
 
+#include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/status.hpp"
 
@@ -27,6 +28,12 @@ std::optional<std::string> Call::chosen_user(std::optional<std::string> otherwis
         fail(ErrorKind::forbidden,
              "only administrators see other users' work, and only through the gateway's socket");
     return user ? std::optional{printable(*user)} : std::nullopt;
+}
+
+void check_user_of_empty_answer(const std::optional<std::string>& user) {
+    if (user && !user->starts_with('/') && !find_account(*user))
+        fail(ErrorKind::not_found, "this host knows no account {}, and nothing was found for that name",
+             quote(*user));
 }
 
 }  // namespace htcgrid::server

@@ -83,4 +83,8 @@ template <class Message>
     return {.body = api::to_json(message)};
 }
 
+/// Throws if the user whom an empty answer is about has no account, since a mistyped name would look like an
+/// idle user. The name of a certificate passes.
+void check_user_of_empty_answer(const std::optional<std::string>& user);
+
 }  // namespace htcgrid::server

@@ -9,6 +9,7 @@
 #include "libhtcgrid/base/framing.hpp"
 #include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/model/work.hpp"
 #include "libhtcgrid/store/access.hpp"
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/additions.hpp"
@@ -32,15 +33,6 @@
 
 namespace htcgrid::server {
 namespace {
-
-std::vector<Outage> current_outages(const ApiContext& context, db::Connection& connection) {
-    if (context.disk != nullptr && context.disk->is_full()) return {Outage::disk_full};
-    std::vector<Outage> outages = store::find_outages(connection, context.settings->lease);
-    // We have just seen that the disk has room, which the services' reports show only later.
-    if (context.disk != nullptr && store::has_room_in_store(net::full_message))
-        std::erase(outages, Outage::disk_full);
-    return outages;
-}
 
 /// Wraps a route that must work when the disk is full, because it is how a user makes room.
 template <Response (*answer)(Call&)>
@@ -69,7 +61,12 @@ Response close_job(Call& call) {
 Response list_jobs(Call& call) {
     store::JobQuery query{.limit = call.limit(), .unfinished = call.flag("unfinished")};
     query.before = JobId{call.integer("before", number(query.before))};
-    return json(api::JobList{store::list_jobs(call.connection, call.chosen_user(call.owner), query)});
+    const std::optional<std::string> user = call.chosen_user(call.owner);
+    const api::JobList list{store::list_jobs(call.connection, user, query)};
+    if (list.jobs.empty() && user != call.owner &&
+        store::list_jobs(call.connection, user, {.limit = 1}).empty())
+        check_user_of_empty_answer(user);
+    return json(list);
 }
 
 Response list_jobs_with_tasks(Call& call) {
@@ -77,15 +74,31 @@ Response list_jobs_with_tasks(Call& call) {
                                api::parse_request<api::ListingRequest>(std::move(call.body))));
 }
 
+/// The command of a batch script holds its text and variables, which are not for administrators.
+void hide_script(std::optional<Work>& work) {
+    if (!work || !is_batch_script(*work)) return;
+    work->command.clear();
+    work->shell = batch_script_label;
+}
+
 Response show_job(Call& call) {
     const auto read = call.flag("work") ? store::job_status_with_work : store::job_status;
-    return json(read(call.connection, call.status_reader(), call.job()));
+    JobStatus job = read(call.connection, call.status_reader(), call.job());
+    if (job.owner != call.owner) hide_script(job.work);
+    return json(job);
 }
 
 Response show_tasks(Call& call) {
     TaskQuery query{.from = call.integer("from", 0), .limit = call.limit(), .with_work = call.flag("work")};
     if (const auto state = call.parameter("state")) query.state = parse_name<TaskState>(*state);
-    return json(store::task_page(call.connection, call.status_reader(), call.job(), query));
+    const std::string owner = call.status_reader();
+    TaskPage page = store::task_page(call.connection, owner, call.job(), query);
+    if (owner == call.owner) return json(page);
+    for (TaskStatus& task : page.tasks) {
+        hide_script(task.work);
+        for (Attempt& attempt : task.history) hide_script(attempt.work);
+    }
+    return json(page);
 }
 
 Response show_output(Call& call) {
@@ -112,11 +125,6 @@ Response explain(Call& call) {
 }
 
 Response act(Call& call) {
-    if (const std::string owner = call.status_reader(); owner != call.owner) {
-        fail(ErrorKind::conflict,
-             "job {0} belongs to {1}: you can cancel, hold or release it with --user {1}",
-             number(call.target().job), printable(owner));
-    }
     const auto request =
         call.body.empty() ? TaskUpdate{} : api::parse_request<TaskUpdate>(std::move(call.body));
     return json(
@@ -316,6 +324,18 @@ void check_access(const ApiContext& context, Access access, const std::string& u
         fail(ErrorKind::forbidden, "only the gateway's administrators may do that");
 }
 
+/// An administrator's list shows other users' jobs, so it would not do to say that there is no such job.
+void check_whose_job(const Route& route, const Call& call) {
+    const bool reads_status =
+        route.answer == show_job || route.answer == show_tasks || route.answer == explain;
+    if (reads_status || !route.path.starts_with("/v1/jobs/*")) return;
+    if (const std::string owner = call.status_reader(); owner != call.owner) {
+        fail(ErrorKind::not_found,
+             "job {0} belongs to {1}: you can see its status, and cancel, hold or release it with --user {1}",
+             number(call.target().job), printable(owner));
+    }
+}
+
 /// Returns the segment that matches the * of the pattern, if that has one.
 std::string_view path_argument(std::string_view pattern, std::span<const std::string_view> segments) {
     const std::vector<std::string_view> wanted = split(pattern, '/');
@@ -330,6 +350,15 @@ bool matches(std::string_view pattern, std::span<const std::string_view> segment
 }
 
 }  // namespace
+
+std::vector<Outage> current_outages(const ApiContext& context, db::Connection& connection) {
+    if (context.disk != nullptr && context.disk->is_full()) return {Outage::disk_full};
+    std::vector<Outage> outages = store::find_outages(connection, context.settings->lease);
+    // We have just seen that the disk has room, which the services' reports show only later.
+    if (context.disk != nullptr && store::has_room_in_store(net::full_message))
+        std::erase(outages, Outage::disk_full);
+    return outages;
+}
 
 Overview build_overview(const ApiContext& context, db::Connection& connection,
                         const std::optional<std::string>& user) {
@@ -362,7 +391,6 @@ Response route(const ApiContext& context, store::Database& database,
     for (const Route& candidate : routes) {
         if (candidate.method != request.method || !matches(candidate.path, segments)) continue;
         std::string owner = allows_anonymous(candidate.access, *request.peer) ? "" : caller().account();
-        check_access(context, candidate.access, owner, *request.peer);
         Call call{.context = context,
                   .database = database,
                   .connection = database.connection(),
@@ -372,6 +400,8 @@ Response route(const ApiContext& context, store::Database& database,
                   .path_argument = path_argument(candidate.path, segments),
                   .last_segment = segments.back(),
                   .query = target.substr(std::min(path.size() + 1, target.size()))};
+        check_whose_job(candidate, call);
+        check_access(context, candidate.access, call.owner, *request.peer);
         return candidate.answer(call);
     }
     if (!path.starts_with("/v1/")) {

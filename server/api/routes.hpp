@@ -8,6 +8,7 @@
 #include "libhtcgrid/auth/caller.hpp"
 #include "libhtcgrid/config/live_settings.hpp"
 #include "libhtcgrid/json/messages.hpp"
+#include "libhtcgrid/model/health.hpp"
 #include "libhtcgrid/model/overview.hpp"
 #include "libhtcgrid/store/database.hpp"
 #include "server/api/authenticator.hpp"
@@ -38,6 +39,8 @@ struct ApiContext {
     /// It is null in site mode, where the operator manages the database's disk.
     DiskSpace* disk = nullptr;
 };
+
+[[nodiscard]] std::vector<Outage> current_outages(const ApiContext& context, db::Connection& connection);
 
 /// Returns the overview without its list of processes. Its `problem` is one that affects `user`.
 [[nodiscard]] Overview build_overview(const ApiContext& context, db::Connection& connection,

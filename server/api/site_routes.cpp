@@ -137,7 +137,9 @@ Response show_usage(Call& call) {
                                                   query.site, &SiteInfo::name) == 0)
         fail(ErrorKind::not_found, "there has never been a site {}: see 'htcgrid site list'",
              quote(query.site));
-    return json(api::UsageList{store::read_usage(call.connection, query)});
+    const api::UsageList list{store::read_usage(call.connection, query)};
+    if (list.usage.empty() && query.user != call.owner) check_user_of_empty_answer(query.user);
+    return json(list);
 }
 
 }  // namespace htcgrid::server

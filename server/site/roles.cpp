@@ -10,6 +10,7 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/db/migrate.hpp"
 #include "server/service_setup.hpp"
+#include "server/site/reload_check.hpp"
 #include "server/site/site_gateway.hpp"
 
 namespace htcgrid::server {
@@ -125,6 +126,7 @@ void initialise_site(const RoleRequest& request) {
 void run_gateway(const RoleRequest& request) {
     const SignalWaiter signals{SIGTERM, SIGINT, SIGHUP};
     const LiveSettings live = read_as_gateway(request);
+    live.check_reloads_with(check_gateway_can_change);
     const Settings settings = *live.get();
     const ServiceSettings& service = settings.service;
     const Secrets secrets = secrets_of(settings);

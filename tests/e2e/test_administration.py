@@ -112,6 +112,30 @@ def test_the_release_of_a_workflow_leaves_a_child_job_that_an_administrator_hold
     grid.cli("wait", workflow)
 
 
+def test_a_repeated_drain_keeps_what_it_does_not_name(grid):
+    grid.cli("admin", "drain", "--by", "2h", "--reason", "disks")
+    [first] = grid.json("admin", "status")["drains"]
+    grid.cli("admin", "drain", "--reason", "fans")
+    assert grid.json("admin", "status")["drains"] == [{**first, "reason": "fans"}]
+    grid.cli("admin", "drain", "--by", "3h")
+    assert grid.json("admin", "status")["drains"][0]["reason"] == "fans"
+
+
+def test_a_project_with_a_share_has_one_spelling(grid):
+    grid.cli("admin", "share", "set", "--project", "survey", "--core-hours", 0)
+    for name in ("Survey", "survey "):
+        assert "is spelt 'survey'" in grid.refusal("submit", "--project", name, "--", "true")
+        assert "is spelt 'survey'" in grid.refusal("admin", "share", "set", "--project", name, "--weight", 2)
+
+
+def test_a_retry_that_does_nothing_keeps_an_administrators_reason(grid):
+    job = grid.submit("--hold", "--", "true")
+    grid.cli("cancel", job, "--reason", "a mistake")
+    grid.cli("retry", job)
+    grid.cli("release", job, "--reason", "nothing")
+    assert "by an administrator (a mistake)" in grid.text("why", job)
+
+
 def test_two_dispatchers_together_keep_to_a_limit_on_cores(make_grid):
     grid = make_grid().up(4)
     grid.launcher(grid.ticket("--dispatcher", grid.dispatcher()[1]), "--slots", 4)
@@ -253,14 +277,16 @@ def test_the_audit_log_names_each_action_outlives_purge_and_expires(grid):
 
 def test_a_submission_and_its_audit_entry_are_one_transaction(grid):
     job = grid.submit("--hold", "--", "true")
-    writers = "select xmin::text from job_spec union select xmin::text from audit_entry union select xmin::text from job_record"
+    tables = ("job_spec", "audit_entry", "job_record")
+    writers = " union ".join(f"select xmin::text from {table}" for table in tables)
     assert len(grid.sql(writers).split()) == 1 and audit(grid)[0]["job"] == job
 
 
 def test_long_logs_and_records_are_read_page_by_page(grid):
     grid.sql(
         """insert into job_record (job_id, owner, user_group, project, subject, name, cores, ended_at)
-           select i, 'a', '', '', '', '=1', 1, case when i % 3 = 0 then now() else 'infinity' end from generate_series(1, 21000) i;
+           select i, 'a', '', '', '', '=1', 1, case when i % 3 = 0 then now() else 'infinity' end
+           from generate_series(1, 21000) i;
            insert into audit_entry (action, account, subject, token, address, protocol, owner, detail)
            select 'submit', 'a', '', '', '', '', '', '' from generate_series(1, 10001)"""
     )

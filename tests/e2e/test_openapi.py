@@ -279,6 +279,7 @@ TOURS = [tour_jobs, tour_files, tour_gateway, tour_administration, tour_sites]
 # Only a gateway in trouble has values for these.
 UNSEEN = {"quarantined", "host", "time_left", "problem", "warnings", "outages"}
 UNSEEN = [*UNSEEN, "next", "next"]  # Only long listings of tasks and of accounting have one.
+UNSEEN.append("problem")  # The status for administrators has one too, in an outage.
 
 
 def test_every_operation_answers_as_described(make_grid):

@@ -163,13 +163,16 @@ def test_an_administrator_sees_jobs_but_not_their_contents_and_users_cannot_admi
         ):
             assert "hidden" not in (shown := admin.text(*command)) and shown
         for command in (["cat", 1], ["fetch", 1], ["results", 1, "--output"], ["purge", 1]):
-            assert "there is no job 1" in admin.refusal(*command)
+            assert "job 1 belongs to ann" in admin.refusal(*command)
         for route in ("summary", "output", "files", "events"):
             reply = admin.call(
                 "curl", "-s", "--unix-socket", site.run / "api.sock", f"http://x/v1/jobs/1/{route}"
             )
             assert b"not_found" in reply.stdout
-    assert "with --user ann" in root.refusal("hold", 1)
+    for action in ("hold", "release", "retry"):
+        assert "with --user ann" in root.refusal(action, 1)
+    for command in (["cancel"], ["list"], ["usage"], ["admin", "audit"], ["admin", "accounting"]):
+        assert "no account 'anne'" in root.refusal(*command, "--user", "anne")
     assert "there is no job 1" in bob.refusal("status", 1, env=bob.remote())
     assert "through its socket" in bob.refusal("admin", "ban", "ann", env=bob.remote())
     assert "is an administrator" in root.refusal("admin", "ban", "bob")
@@ -196,6 +199,54 @@ def test_an_administrator_sees_jobs_but_not_their_contents_and_users_cannot_admi
     site.gateway.send_signal(1)
     until(lambda: "have been read again" in site.gateway.log())
     assert "administrators" in bob.refusal("admin", "status")
+
+
+def test_an_administrator_sees_no_script_or_variable_of_any_kind_of_job(make_site):
+    site = make_site().start()
+    root, ann = site.root, site.ann
+    ann.cli("ticket", "my.ticket")
+    ann.launcher("my.ticket")
+    ann.put("s.sh", b"#!/bin/sh\n#SBATCH --export=ALL,KEY=hidden\nWORD=hidden\n")
+    ann.put("p.sh", b"#!/bin/sh\n#PBS -v KEY=hidden\nWORD=hidden\n")
+    ann.put("x.sub", b'executable = /bin/true\nenvironment = "KEY=hidden"\nqueue 2')
+    ann.put("y.sub", b'executable = /bin/true\nenvironment = "KEY=$(word)"\nqueue')
+    ann.put("x.dag", b'JOB a x.sub\nJOB b y.sub\nVARS b word="hidden"\nSCRIPT POST b /bin/true')
+    ann.put("lines", b"hidden\n")
+    for file in ("s.sh", "p.sh", "x.sub"):
+        ann.cli("run", "--file", file)
+    ann.cli("dag", "--wait", "x.dag")
+    ann.cli("farm", "--input", "lines", "--output", "out", "--", "cat")
+    variable = "<environment><name>KEY</name><value>hidden</value></environment>"
+    ann.cli("wait", ann.submit_by_soap(f"<job><executable>/bin/true</executable>{variable}</job>"))
+    jobs = [job["id"] for job in root.json("list")["jobs"]]
+    assert len(jobs) >= 6
+    for job in jobs:
+        for route in ("?work=1", "/tasks?work=1", "/why"):
+            reply = root.call(
+                "curl", "-sf", "--unix-socket", site.run / "api.sock", f"http://x/v1/jobs/{job}{route}"
+            )
+            assert b"hidden" not in reply.stdout
+    assert "a batch script" in root.text("status", 1)
+
+
+def test_an_administrators_status_names_a_role_that_has_stopped(make_site):
+    site = make_site()
+    site.role("gateway")
+    assert "dispatcher" in site.root.text("admin", "status")
+
+
+def test_a_reload_that_could_not_take_effect_is_refused(make_site):
+    site = make_site('monitoring = "127.0.0.1:9512"', grid=None).start()
+    before = site.settings.read_text()
+    for text, words in {
+        before + '[grid]\nsecurity = "grid-security"\nport = 9512': "cannot listen on 127.0.0.1:9512",
+        before + '[grid]\nsecurity = "grid-securty"': "cannot read",
+        before + "[grid]\ngram_port = 2119": "opens nothing without grid.security",
+        'admins = ["anne"]\n' + before: "no such account",
+    }.items():
+        site.settings.write_text(text)
+        assert words in site.root.refusal("admin", "reload")
+        assert words in site.audit("--action", "reload")[-1]["detail"]
 
 
 def most_at_once(tasks):
@@ -383,12 +434,7 @@ time.sleep(1000)
 
 def test_one_users_stuck_requests_leave_workers_and_connections_for_the_others(machine, make_site):
     site = make_site()
-    site.service.prefix = [
-        *machine.enter,
-        "prlimit",
-        "--nofile=200",
-        *machine.as_user("htcgrid")[len(machine.enter) :],
-    ]
+    site.service.prefix = ["prlimit", "--nofile=200", *machine.as_user("htcgrid")]
     site.role("gateway")
     job = site.ann.submit("--", "true")
     with site.service.locked("job"):
@@ -436,7 +482,7 @@ def test_a_child_job_waits_for_room_among_its_owners_queued_tasks(make_site):
     # No launcher has room for these.
     blocker = ann.submit("--cpus", 64, "--array", "1-3", "--", "true")
     workflow = int(ann.text("dag", "x.dag"))
-    # Neither these tasks nor the workflow's own can end before the child job has run, so it must not wait for them.
+    # These tasks and the workflow's own end only after the child job, so it must not wait for them.
     follower = ann.submit("--after", workflow, "--array", "1-3", "--", "true")
     ann.cli("ticket", "my.ticket")
     ann.launcher("my.ticket")

@@ -1,11 +1,11 @@
-"""An upgrade of a working site from the released packages. scripts/check-upgrade builds them, and runs this."""
+"""An upgrade of a working site from the released packages. scripts/check-upgrade runs this."""
 
 import contextlib
 import os
 import re
 from pathlib import Path
 
-from harness import BUILD, GATED, ROOT, is_alive, needs_all, until
+from harness import BUILD, GATED, ROOT, is_alive, needs_all
 from site_mode import Site
 
 RELEASED = Path(os.environ["HTCGRID_RELEASE_TREE"]) / "build/packages"

@@ -358,6 +358,7 @@ BOOST_AUTO_TEST_CASE(a_drain_covers_its_node_with_or_without_a_domain) {
     const DrainList drains{
         {{DrainScope::node, "n1"}, {DrainScope::node, "n2", "a"}, {DrainScope::site, "c"}}};
     BOOST_TEST((drains.find("a", "n1.example.org") && drains.find("a", "n2") && drains.find("c", "n9")));
+    BOOST_TEST((drains.find("a", "N1") && DrainList{{{DrainScope::node, "n3.example.org"}}}.find("a", "n3")));
     BOOST_TEST((!drains.find("a", "n10") && !drains.find("b", "n2") && !drains.find("n1") &&
                 !drains.find("a", "c")));
 }
