@@ -85,23 +85,8 @@ void check_selection(api::Gateway& gateway, const ActionCommand& command, const 
                quote(command.users.user.value_or("")));
 }
 
-/// All targets are checked first, so that a typo in the last does not leave the others acted on.
-std::vector<Selection> select(api::Gateway& gateway, const ActionCommand& command) {
+std::vector<Selection> select_unfinished(api::Gateway& gateway, const ActionCommand& command) {
     std::vector<Selection> selections;
-    const bool is_for_all =
-        command.all || command.name || (command.users.is_set() && command.targets.empty());
-    if (is_for_all == !command.targets.empty())
-        refuse("name either the jobs to {}, or --name or --all", command.action);
-    for (const std::string& text : command.targets) {
-        if (command.action != "purge") {
-            std::ranges::copy(resolve_selections(gateway, text), std::back_inserter(selections));
-            continue;
-        }
-        for (const auto& [job, index] : resolve_targets(gateway, text))
-            selections.push_back({job, index ? std::optional{only(*index)} : std::nullopt});
-    }
-    for (const Selection& selection : selections) check_selection(gateway, command, selection);
-    if (!command.targets.empty()) return selections;
     // An administrator who releases many jobs means those that administrators have held.
     const bool lifts_holds = is_intervention(command) && command.action == "release";
     for_each_job(gateway, std::nullopt, true, [&](const JobStatus& job) {
@@ -121,6 +106,25 @@ std::vector<Selection> select(api::Gateway& gateway, const ActionCommand& comman
     if (selections.empty() && !command.json)
         note(command.users.is_set() ? "There are no unfinished jobs." : "You have no unfinished jobs.");
     return selections;
+}
+
+/// All targets are checked first, so that a typo in the last does not leave the others acted on.
+std::vector<Selection> select(api::Gateway& gateway, const ActionCommand& command) {
+    std::vector<Selection> selections;
+    const bool is_for_all =
+        command.all || command.name || (command.users.is_set() && command.targets.empty());
+    if (is_for_all == !command.targets.empty())
+        refuse("name either the jobs to {}, or --name or --all", command.action);
+    for (const std::string& text : command.targets) {
+        if (command.action != "purge") {
+            std::ranges::copy(resolve_selections(gateway, text), std::back_inserter(selections));
+            continue;
+        }
+        for (const auto& [job, index] : resolve_targets(gateway, text))
+            selections.push_back({job, index ? std::optional{only(*index)} : std::nullopt});
+    }
+    for (const Selection& selection : selections) check_selection(gateway, command, selection);
+    return is_for_all ? select_unfinished(gateway, command) : selections;
 }
 
 api::Affected act_on(api::Gateway& gateway, const ActionCommand& command, const Selection& selection) {

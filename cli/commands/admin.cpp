@@ -1,4 +1,6 @@
 // The administrators' commands for bans, drains, settings and credentials.
+#include <fmt/core.h>
+
 #include "cli/commands/admin_commands.hpp"
 #include "cli/display/terminal.hpp"
 #include "libhtcgrid/base/program.hpp"

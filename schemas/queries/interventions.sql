@@ -9,7 +9,7 @@ select intervention is not distinct from 'hold' from job where id = $1;
 -- name: note_owners_holds
 update job
 set held_by_owner = array(select unnest(array[first_index, last_index]) from task_span
-                          where job_id = $1 and state = 'held' order by last_index)
+                          where job_id + 0 = $1 and state = 'held' order by last_index + 0)
 where id = $1;
 
 -- name: read_owners_holds

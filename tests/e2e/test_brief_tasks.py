@@ -72,6 +72,8 @@ def test_what_a_task_does_to_its_directory_never_reaches_the_next(grid, change):
 
 
 def test_a_brief_task_among_others_is_held_to_its_memory_limit(grid):
-    script = "[ {} != 400 ] || exec /usr/bin/python3 -c '200_000_000 * chr(1)'"
+    # On a busy machine the task is not brief. It then keeps its memory until a scan has seen it.
+    code = "import time; kept = 80_000_000 * chr(1); time.time() - $began > 0.1 and time.sleep(600)"
+    script = '[ {} != 400 ] || { began=$(date +%s.%N); exec /usr/bin/python3 -S -c "' + code + '"; }'
     grid.cli("run", "--array", "1-500", "--memory", "50M", "--", "sh", "-c", script, status=1)
     assert grid.counts(1) == {"done": 499, "failed": 1} and grid.reasons(1)[399] == ["out_of_memory"]

@@ -64,7 +64,7 @@ def test_the_commented_settings_parse_and_are_all_there(make_grid, prefix):
     switched_on = re.sub(r"^#(?=\S)", "", SETTINGS, flags=re.M)
     for text in (SETTINGS, switched_on):
         complaint = complaint_about(text.replace('"dbname=htcgrid"', f'"host={grid.work}"'))
-        assert "do not run as root" in complaint or "the task database does not answer" in complaint
+        assert "no account htcgrid" in complaint or "the task database does not answer" in complaint
 
     shown, table = set(), ""
     for heading, key in re.findall(r"^(?:\[(\w+).*|(\w+) = .*)", switched_on, re.M):

@@ -9,9 +9,9 @@ namespace htcgrid::simulation {
 namespace {
 
 /// Each table comes after those that it refers to.
-constexpr std::array tables{"site",    "partition",  "launcher", "usage",       "submit_backoff",
-                            "queue",   "job",        "job_spec", "task_span",   "claim",
-                            "attempt", "dependency", "event",    "output_chunk"};
+constexpr std::array tables{"site",    "partition",  "launcher", "usage",        "submit_backoff",
+                            "queue",   "job",        "job_spec", "task_span",    "claim",
+                            "attempt", "dependency", "event",    "output_chunk", "job_record"};
 
 }  // namespace
 

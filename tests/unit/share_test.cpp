@@ -168,6 +168,7 @@ private:
             }
         }
         std::vector<store::RunnableJob> jobs;
+        jobs.reserve(users_.size());
         for (const BusyUser& user : users_)
             jobs.push_back({.demand = demand_of(user), .claimed = claimed[&user], .available = 1'000'000});
         for (const dispatcher::Match& one : dispatcher::match(jobs, launchers, state())) {
