@@ -38,7 +38,7 @@ std::string labelled(std::string_view name, std::string_view help, std::string_v
 
 /// Every series is there from the start, so that a rule sees its first increase.
 std::string counter_metrics(const Metrics& metrics) {
-    Counters counters = metrics.counters;
+    MetricCounters counters = metrics.counters;
     counters.attempts.try_emplace("done");
     for (const char* const reason : Names<Reason>::words) {
         if (parse_name<Reason>(reason) <= Reason::cancelled) counters.attempts.try_emplace(reason);

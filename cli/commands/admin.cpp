@@ -35,7 +35,7 @@ std::string as_sentence(std::string text) {
 
 std::string access_table(const api::AccessList& list) {
     std::vector<TableRow> rows{{"KIND", "NUMBER", "USER", "NAME", "CREATED", "EXPIRES"}};
-    for (const api::Access& one : list.access) {
+    for (const api::IssuedCredential& one : list.access) {
         rows.push_back({std::string{name_of(one.kind)}, std::to_string(one.id), one.user,
                         one.name.empty() ? "-" : one.name, format_time(one.created),
                         one.expires ? format_time(*one.expires) : "never"});
@@ -125,7 +125,7 @@ int revoke_access(const AccessCommand& command) {
     const auto list =
         api::parse_reply<api::AccessList>(post_as_admin("revoke", api::to_json(command.filter)));
     if (command.json) print_line(api::to_json(list));
-    for (const api::Access& one : list.access)
+    for (const api::IssuedCredential& one : list.access)
         note(fmt::format("Revoked {} {} of {}.", name_of(one.kind), one.id, quote(one.user)));
     if (list.access.empty()) note("There was nothing to revoke.");
     return exit_success;

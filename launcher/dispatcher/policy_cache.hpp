@@ -25,7 +25,7 @@ public:
                                         Duration half_life);
 
 private:
-    store::Policy policy_;
+    store::GatewayPolicy policy_;
     std::optional<std::int64_t> version_;  // That of `drains_`.
     DrainList drains_;
     std::shared_ptr<ShareTable> table_;

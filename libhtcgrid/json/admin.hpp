@@ -54,7 +54,7 @@ struct AdminStatus {
 enum class AccessKind { token, ticket, login };
 
 /// A token, a ticket or a login.
-struct Access {
+struct IssuedCredential {
     AccessKind kind = AccessKind::token;
     std::int64_t id = 0;
     std::string user{};
@@ -64,7 +64,7 @@ struct Access {
 };
 
 struct AccessList {
-    std::vector<Access> access;
+    std::vector<IssuedCredential> access;
 };
 
 /// It selects what matches all the members that are set.

@@ -10,7 +10,7 @@
 namespace htcgrid {
 
 /// These only ever grow.
-struct Counters {
+struct MetricCounters {
     std::map<std::string, std::int64_t> attempts;          ///< The keys are "done" and the reasons.
     std::map<std::string, std::int64_t> scheduler_errors;  ///< The keys are sites.
     std::int64_t rounds = 0;                               ///< The rounds that have recorded reports.
@@ -20,7 +20,7 @@ struct Counters {
 struct Metrics {
     std::map<std::string, int> working_copies;  ///< The keys are roles.
     std::map<std::string, bool> has_problem;    ///< The keys are batch sites.
-    Counters counters;
+    MetricCounters counters;
     Duration longest_wait{};
     std::int64_t database_bytes = 0;
     std::optional<std::int64_t> store_disk_bytes;

@@ -13,7 +13,7 @@ api::AccessList list_access(db::Connection& connection, const api::AccessFilter&
     api::AccessList list;
     for (db::Row row : connection.run(sql::list_access,
                                       filter.user ? std::optional{printable(*filter.user)} : std::nullopt)) {
-        api::Access one;
+        api::IssuedCredential one;
         row.read(one.kind, one.id, one.user, one.name, one.created, one.expires);
         if (filter.kind.value_or(one.kind) == one.kind && filter.id.value_or(one.id) == one.id)
             list.access.push_back(std::move(one));
@@ -29,11 +29,11 @@ api::AccessList revoke_access(Database& database, const api::AccessFilter& filte
         fail(ErrorKind::not_found, "there is no {} {}: see 'htcgrid admin access'",
              name_of(filter.kind.value_or(api::AccessKind::token)), *filter.id);
     }
-    for (const api::Access& one : list.access) revoke_access(database, one);
+    for (const api::IssuedCredential& one : list.access) revoke_access(database, one);
     return list;
 }
 
-void revoke_access(Database& database, const api::Access& access) {
+void revoke_access(Database& database, const api::IssuedCredential& access) {
     database.change([&](Ledger& ledger) {
         switch (access.kind) {
             case api::AccessKind::token: revoke_token(ledger.connection(), access.user, access.id); break;

@@ -12,6 +12,6 @@ namespace htcgrid::store {
 api::AccessList revoke_access(Database& database, const api::AccessFilter& filter);
 
 /// Revokes one item of a list, and notes that in the audit log.
-void revoke_access(Database& database, const api::Access& access);
+void revoke_access(Database& database, const api::IssuedCredential& access);
 
 }  // namespace htcgrid::store

@@ -13,8 +13,8 @@ void count_rounds(db::Connection& connection, std::int64_t rounds, Duration time
     connection.send(sql::add_to_counter, "round_us", "", time);
 }
 
-Counters read_counters(db::Connection& connection) {
-    Counters counters;
+MetricCounters read_counters(db::Connection& connection) {
+    MetricCounters counters;
     for (db::Row row : connection.run(sql::read_counters)) {
         const auto name = row.next<std::string>();
         const auto label = row.next<std::string>();

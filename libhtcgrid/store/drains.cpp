@@ -15,8 +15,8 @@
 namespace htcgrid::store {
 namespace {
 
-Policy policy_in(const db::Rows& rows) {
-    Policy policy;
+GatewayPolicy policy_in(const db::Rows& rows) {
+    GatewayPolicy policy;
     rows.front().read(policy.version, policy.closed_message, policy.has_shares);
     return policy;
 }
@@ -33,11 +33,11 @@ void check_drain_target(db::Connection& connection, const Drain& wanted) {
 
 }  // namespace
 
-Policy read_policy(db::Connection& connection) {
+GatewayPolicy read_policy(db::Connection& connection) {
     return policy_in(connection.run(sql::read_policy));
 }
 
-void request_policy(db::Connection& connection, Policy& policy) {
+void request_policy(db::Connection& connection, GatewayPolicy& policy) {
     connection.send_for([&policy](const db::Rows& rows) { policy = policy_in(rows); }, sql::read_policy);
 }
 

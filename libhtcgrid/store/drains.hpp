@@ -9,15 +9,15 @@
 namespace htcgrid::store {
 
 /// The one row by which services learn that an administrator has changed something.
-struct Policy {
+struct GatewayPolicy {
     std::int64_t version = 0;  ///< It grows with each change to the drains or the shares.
     std::optional<std::string> closed_message;
     bool has_shares = false;
 };
 
-[[nodiscard]] Policy read_policy(db::Connection& connection);
+[[nodiscard]] GatewayPolicy read_policy(db::Connection& connection);
 /// This is like `read_policy`, but `policy` is filled in only once the connection has been waited for.
-void request_policy(db::Connection& connection, Policy& policy);
+void request_policy(db::Connection& connection, GatewayPolicy& policy);
 /// Makes the dispatchers read the drains and the shares again.
 void note_policy_change(Ledger& ledger);
 

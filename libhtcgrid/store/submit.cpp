@@ -84,7 +84,7 @@ void add_gang_of_tasks(db::Connection& connection, JobId id, const JobDescriptio
 void check_new_job(db::Connection& connection, const Admitted& admitted) {
     const Demand& demand = admitted.largest().demand;
     const std::vector<std::string> groups = note_groups(connection, demand.owner);
-    const Policy policy = read_policy(connection);
+    const GatewayPolicy policy = read_policy(connection);
     if (policy.closed_message)
         fail(ErrorKind::conflict, "{}: try again later", describe_closure(*policy.closed_message));
     if (!policy.has_shares) return;

@@ -104,7 +104,7 @@ TaskFacts gather(db::Connection& connection, const std::string& owner, const Tar
     }
     connection.run(sql::find_outermost_workflow, target.job).front().read(facts.workflow);
     facts.intervention = find_intervention(connection, target.job);
-    const Policy policy = read_policy(connection);
+    const GatewayPolicy policy = read_policy(connection);
     facts.closed_message = policy.closed_message;
     for (db::Row row : connection.run(sql::find_silent_launcher, target.job, facts.task.index)) {
         SilentLauncher& launcher = facts.silent_launcher.emplace();

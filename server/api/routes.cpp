@@ -217,7 +217,7 @@ Response list_tokens(Call& call) {
 Response revoke_token(Call& call) {
     const auto id = to_integer<std::int64_t>(call.path_argument);
     if (!id) refuse("a token is revoked by its number");
-    store::revoke_access(call.database, api::Access{api::AccessKind::token, *id, call.owner});
+    store::revoke_access(call.database, api::IssuedCredential{api::AccessKind::token, *id, call.owner});
     return {.body = "{}"};
 }
 

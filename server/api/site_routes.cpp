@@ -121,8 +121,9 @@ Response revoke_ticket(Call& call) {
         const bool is_meant =
             partition.site == manual_site && std::to_string(number(partition.id)) == call.path_argument;
         if (!is_meant || (call.visible_owner() && partition.group.owner != call.owner)) continue;
-        store::revoke_access(call.database, api::Access{api::AccessKind::ticket, number(partition.id),
-                                                        partition.group.owner.value_or("")});
+        store::revoke_access(call.database,
+                             api::IssuedCredential{api::AccessKind::ticket, number(partition.id),
+                                                   partition.group.owner.value_or("")});
         return {.body = "{}"};
     }
     fail(ErrorKind::not_found, "you have no ticket for partition {}: see 'htcgrid partitions'",
