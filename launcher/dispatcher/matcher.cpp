@@ -171,7 +171,7 @@ private:
     /// A job that has nothing reserves a full limit on cores or GPUs against the jobs behind it, if it will
     /// be able to start when other tasks end.
     bool is_within_limits(const Contender& contender, const Charge& task) {
-        const auto stays_in_the_way = [&](const ShareBalance* balance) {
+        const auto blocks_even_when_idle = [&](const ShareBalance* balance) {
             return balance->limit_against(task) >= ShareLimit::core_hours || balance->limit_below(task);
         };
         return std::ranges::all_of(contender.balances.all, [&](const ShareBalance* balance) {
@@ -180,7 +180,7 @@ private:
                 return false;
             const auto limit = balance->limit_against(task);
             if (limit && contender.tasks_held() == 0 && !contender.launchers.empty() &&
-                std::ranges::none_of(contender.balances.all, stays_in_the_way))
+                std::ranges::none_of(contender.balances.all, blocks_even_when_idle))
                 reserved_limits_.emplace(balance, *limit);
             return !limit;
         });

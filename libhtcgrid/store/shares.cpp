@@ -31,7 +31,7 @@ ShareState read_state_of_owner(db::Connection& connection, const std::string& ow
     return ShareState{read_share_table(connection, std::chrono::days{1}, owner)};
 }
 
-/// Otherwise a slip of the shift key would evade a project's members and budget, and split its bill.
+/// A name in another letter case would evade the project's members and budget, and split its bill.
 void check_spelling(const ShareTable& table, const std::string& project) {
     if (table.terms.contains({ShareKind::project, project})) return;
     for (const auto& [holder, terms] : table.terms) {

@@ -139,7 +139,7 @@ void Gateway::handle(Request request, const Respond& respond) {
 void Gateway::serve(Request& request, RequestIdentity& sender, store::Database& database,
                     const Respond& respond) {
     const auto caller = [&]() -> const auth::Caller& { return sender.caller(); };
-    // Otherwise one busy caller could make a load balancer or a monitor at its address take us for dead.
+    // Health checks have no rate limit, or a busy caller at the same address could make them fail.
     const bool is_probe =
         request.peer->is_monitor || request.path() == "/health" || request.path() == "/ready";
     if (!is_probe) sender.check_rate_limit();
