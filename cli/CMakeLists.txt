@@ -1,7 +1,9 @@
 file(GLOB sources CONFIGURE_DEPENDS commands/*.cpp display/*.cpp gateway/*.cpp submission/*.cpp)
 add_library(htcgrid_cli STATIC ${sources})
 target_link_libraries(htcgrid_cli PUBLIC htcgrid_doctor htcgrid_languages htcgrid_infoprovider htcgrid_workflow
-                      PRIVATE htcgrid_container nlohmann_json::nlohmann_json ${CSV_LIBRARY})
+                      PRIVATE htcgrid_config htcgrid_container nlohmann_json::nlohmann_json)
+file(GLOB presets CONFIGURE_DEPENDS presets/*.toml)
+embed_files(htcgrid_cli cli/presets/presets.hpp cli::preset_files ${presets})
 
 file(GLOB main_sources CONFIGURE_DEPENDS main/*.cpp)
 add_executable(htcgrid ${main_sources})

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "libhtcgrid/base/gpus.hpp"
 #include "libhtcgrid/base/process.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/config/ticket.hpp"
@@ -12,8 +13,6 @@
 
 namespace htcgrid::controller {
 namespace {
-
-constexpr const char* node_script_file = "node.sh";
 
 std::int64_t seconds_in(Duration time) {
     return std::chrono::floor<std::chrono::seconds>(time).count();
@@ -35,6 +34,12 @@ std::string machine_file(const BatchRequest& request, const Driver& driver, int 
 {{ {} || uname -n; }} 2>/dev/null | awk '!seen[$1]++ {{ for (i = 0; i < {}; i++) print $1 }}' > "$HTCGRID_MACHINE_FILE"
 )",
                        path_of(request, "machines"), driver.hosts, ranks);
+}
+
+}  // namespace
+
+std::string path_on_node(const BatchRequest& request, std::string_view file) {
+    return fmt::format("{}/{}", request.site.traits().sends_files ? "." : request.directory, file);
 }
 
 std::string job_script(const BatchRequest& request) {
@@ -65,7 +70,7 @@ status=$?
                        fmt::arg("limit", seconds_in(request.time)),
                        // `module` needs a login shell.
                        fmt::arg("login", request.site.setup.empty() ? "" : "-l "),
-                       fmt::arg("node_script", path_of(request, node_script_file)),
+                       fmt::arg("node_script", shell_quote(path_on_node(request, node_script_file))),
                        fmt::arg("margin", seconds_in(hand_back_time(request.time))),
                        fmt::arg("start", start));
 }
@@ -73,8 +78,9 @@ status=$?
 std::string node_script(const BatchRequest& request) {
     const SiteDefinition& site = request.site;
     std::string script = "htcgrid_left=$1 htcgrid_options=(\"${@:2}\")\nset --\n" + exports(site);
-    // Devices that were not asked for are not ours, even where the node shows them.
-    if (request.devices_per_node() == 0) script += "export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES-}\n";
+    // Devices that were not asked for are not ours, even where the node shows them. With any one of the
+    // makers' variables set, the launcher does not look for devices itself.
+    if (request.devices_per_node() == 0) script += fmt::format("export {0}=${{{0}-}}\n", nvidia_variable);
     if (!site.setup.empty()) {
         script += fmt::format("export {}=\"$(env -0 | base64 -w0)\"\n", before_setup_variable);
         script += setup_prologue(site.setup, "the site's setup");
@@ -85,8 +91,6 @@ exec)";
     for (const std::string& word : request.launcher) script += fmt::format(" {}", shell_quote(word));
     return script + R"( --time "${htcgrid_left}s" "${htcgrid_options[@]}")" + "\n";
 }
-
-}  // namespace
 
 std::string install_script(const BatchRequest& request, const std::string& ticket) {
     return fmt::format(
@@ -99,7 +103,13 @@ printf %s {ticket} > {ticket_path}
 printf %s {node} > {node_path}
 printf %s {job} > {job_path}
 chmod u+x {job_path}
-)",
+ln -s {job_file} {named_path}
+{send_launcher})",
+        fmt::arg("job_file", job_file), fmt::arg("named_path", path_of(request, request.tag.c_str())),
+        fmt::arg("send_launcher", request.launcher_to_send.empty()
+                                      ? ""
+                                      : fmt::format("ln -s {} {}\n", shell_quote(request.launcher_to_send),
+                                                    path_of(request, launcher_file))),
         fmt::arg("parent", shell_quote(std::filesystem::path{request.directory}.parent_path().native())),
         fmt::arg("directory", shell_quote(request.directory)), fmt::arg("ticket", shell_quote(ticket)),
         fmt::arg("ticket_path", path_of(request, ticket_file)),

@@ -10,7 +10,11 @@
 
 namespace htcgrid::controller {
 
-inline constexpr const char* ticket_file = "ticket";
+[[nodiscard]] std::string job_script(const BatchRequest& request);
+[[nodiscard]] std::string node_script(const BatchRequest& request);
+
+/// Returns the path by which the partition's nodes find one of its files.
+[[nodiscard]] std::string path_on_node(const BatchRequest& request, std::string_view file);
 
 /// Returns shell code that creates the partition's private directory with both scripts and the ticket. The
 /// code contains the partition's secret, so pass it on a shell's standard input.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "controller/site_inquiry.hpp"
 #include "controller/tracker.hpp"
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/text.hpp"
@@ -134,23 +135,39 @@ void BatchSite::set_problem(const std::optional<std::string>& problem) {
 void BatchSite::check() {
     const auto sites = store::read_sites(connection_, store::Removed::include);
     const SiteInfo& known = *std::ranges::find(sites, site_.name, &SiteInfo::name);
-    std::optional<SiteInfo> resolved;
+    // Orders may be waiting, which must have their size even if the scheduler does not answer now.
+    if (known.is_checked && known.definition == site_) scheduler_.use_site(known);
+    SiteInfo resolved;
+    api::SiteExample example;
     try {
         static_cast<void>(scheduler_.launcher());
         static_cast<void>(dispatcher_addresses());
-        // A description that the scheduler gave earlier is better than a guess.
-        if (const auto shape = scheduler_.describe(); shape || !known.is_checked) {
-            resolved = resolve_site(site_, shape.value_or(QueueDescription{}));
-            resolved->architecture = scheduler_.architecture();
-        } else if (!known.is_guessed && known.node.memory > 0) {
-            scheduler_.note_node_memory(known.node.memory);
-        }
+        resolved = ask_about_site(known);
+        scheduler_.use_site(resolved);
+        example = scheduler_.example();
     } catch (const Error& error) {
         if (check_) back_off(*check_);
         return set_problem(error.what());
     }
-    resolved ? store::note_site_capacity(database_, *resolved) : set_problem(std::nullopt);
+    store::note_site_capacity(database_, resolved, example);
     check_.reset();
+}
+
+SiteInfo BatchSite::ask_about_site(const SiteInfo& known) {
+    const auto shape = scheduler_.describe();
+    // A description that the scheduler gave earlier is better than a guess.
+    if (!shape && known.is_checked) return known;
+    SiteInfo site = resolve_site(site_, shape.value_or(QueueDescription{}));
+    site.architecture = scheduler_.architecture();
+    if (known.is_checked) {
+        // A site that works is not refused later, when a refusal may only be a bad moment of its scheduler.
+        site.rules.least_nodes = std::max(site.rules.least_nodes, known.rules.least_nodes);
+        site.rules.least_time = known.rules.least_time;
+        site.rules.needs_project = known.rules.needs_project;
+    } else if (scheduler_.can_check_jobs() && (site_.is_shared || context_.submits_as_itself)) {
+        site.rules = learn_rules(site, std::bind_front(&SchedulerClient::find_refusal, &scheduler_));
+    }
+    return site;
 }
 
 std::vector<Address> BatchSite::dispatcher_addresses() {
@@ -293,6 +310,9 @@ void BatchSite::update_from_listing(const PartitionInfo& partition, const BatchJ
 
 void BatchSite::end(const PartitionInfo& partition, const BatchJob* job, std::string log_tail) {
     const bool is_fault = partition.state != PartitionState::draining && partition.is_unproved();
+    // A batch job that starts and dies between two listings has wasted an allocation all the same.
+    if (is_fault && (!log_tail.empty() || (job != nullptr && job->reason != "CANCELLED")))
+        store::note_scheduler_status(connection_, partition.id, "", true);
     if (!is_fault && !partition.has_failed) log_tail.clear();
     const std::string note = end_reason(partition, job, log_tail);
     // If the listings were wrong and the job still exists, a later listing shows it as a stray.

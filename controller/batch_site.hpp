@@ -26,6 +26,9 @@ struct BatchContext {
     std::string certificate;  ///< The dispatchers' TLS certificate.
     /// Returns the dispatchers' addresses as that site's nodes reach them. It is thread-safe, and may throw.
     std::function<std::vector<Address>(const SiteDefinition&)> dispatchers;
+    /// In site mode most partitions are their owners', and a scheduler's answer to our account says nothing
+    /// of those.
+    bool submits_as_itself = false;
 };
 
 class BatchSite final : public SiteManager {
@@ -58,6 +61,7 @@ private:
     void run();
     void step();
     void check();
+    [[nodiscard]] SiteInfo ask_about_site(const SiteInfo& known);
     [[nodiscard]] std::vector<Address> dispatcher_addresses();
     void maintain_tunnel(bool is_needed);
     void submit(PartitionInfo& partition);

@@ -109,8 +109,10 @@ PlannerInput Controller::read_planner_input() {
     PlannerInput input{.turns = turns_};
     connection_.read_consistently([&] {
         input.snapshot = store::read_site_snapshot(connection_, store::Removed::include);
-        has_open_batch_site_ = std::ranges::any_of(
-            input.snapshot.sites, [](const SiteInfo& site) { return site.definition && site.is_open(); });
+        has_open_batch_site_ =
+            options_.uses_batch_sites && std::ranges::any_of(input.snapshot.sites, [](const SiteInfo& site) {
+                return site.definition && site.is_open();
+            });
         if (has_open_batch_site_ || options_.settings->local_time_limit)
             input.needs = store::read_needs(connection_);
         if (has_open_batch_site_) apply_shares(input);
@@ -151,8 +153,8 @@ void Controller::run_pass() {
         return;
     }
     // A change to a gang makes the input out of date, so the hint triggers another pass.
-    if (advance_gangs(input)) return database_.announce({.partitions = true});
-    apply_plan(plan_partitions(input));
+    if (options_.uses_batch_sites && advance_gangs(input)) return database_.announce({.partitions = true});
+    if (options_.uses_batch_sites) apply_plan(plan_partitions(input));
     for (const SiteInfo& site : snapshot.sites) {
         if (const auto found = managers_.find(site.name); found != managers_.end())
             found->second->reconcile(database_, site, snapshot, input.needs);
@@ -191,7 +193,8 @@ void Controller::apply_plan(const Plan& plan) {
 }
 
 std::shared_ptr<SiteManager> Controller::make_manager(const SiteInfo& site) {
-    if (site.definition) return std::make_shared<BatchSite>(*site.definition, options_.batch, hints_);
+    if (site.definition && options_.uses_batch_sites)
+        return std::make_shared<BatchSite>(*site.definition, options_.batch, hints_);
     return site.name == local_site ? options_.local : nullptr;
 }
 
@@ -209,7 +212,8 @@ void Controller::update_managers(const SiteSnapshot& snapshot) {
 
 void Controller::do_housekeeping(const SiteSnapshot& snapshot) {
     for (const PartitionInfo& partition : snapshot.partitions) {
-        if (partition.site == manual_site && partition.launchers == 0 && partition.silent_launchers == 0 &&
+        if ((partition.site == manual_site || partition.site == allocation_site) &&
+            partition.launchers == 0 && partition.silent_launchers == 0 &&
             partition.time_left.value_or(Duration{}) < Duration{})
             store::end_partition(database_, partition.id, "its time was up");
         const SiteInfo& site = *std::ranges::find(snapshot.sites, partition.site, &SiteInfo::name);

@@ -27,6 +27,7 @@ public:
         /// The constructor stores the local site, and with it the sites of the settings, before it returns.
         std::shared_ptr<LocalSite> local;
         bool evicts_outsiders = false;  ///< Whether the work of users outside htcgrid-users is ended.
+        bool uses_batch_sites = true;   ///< A temporary gateway would be gone before its partitions came.
     };
 
     Controller(Options options, db::HintBus& hints);

@@ -25,13 +25,6 @@ std::optional<std::string> after_mark(const std::string& output) {
                                       : std::optional{output.substr(found + ssh_mark.size() + 1)};
 }
 
-/// The static launcher is preferred, because it needs no libraries on the remote machine.
-fs::path launcher_to_install() {
-    const fs::path usual = sibling_program("htcgrid-launcher");
-    const fs::path self_contained = usual.native() + "-static";
-    return ::access(self_contained.c_str(), R_OK) == 0 ? self_contained : usual;
-}
-
 /// Reads until the relay has printed its address, or has ended, or the time is up.
 std::string await_relay(const Fd& relay, Duration timeout, const std::stop_token& stop) {
     std::string output;
@@ -46,6 +39,12 @@ std::string await_relay(const Fd& relay, Duration timeout, const std::stop_token
 }
 
 }  // namespace
+
+fs::path portable_launcher() {
+    const fs::path usual = sibling_program("htcgrid-launcher");
+    const fs::path self_contained = usual.native() + "-static";
+    return ::access(self_contained.c_str(), R_OK) == 0 ? self_contained : usual;
+}
 
 FrontEnd::FrontEnd(SiteDefinition site, const fs::path& sockets, std::stop_token stop)
     : site_{std::move(site)}, ssh_{site_, sockets}, stop_{std::move(stop)} {}
@@ -125,7 +124,7 @@ CommandResult FrontEnd::run(const std::vector<std::string>& words, const std::st
 }
 
 std::string FrontEnd::install_launcher(const std::string& directory) {
-    const fs::path ours = launcher_to_install();
+    const fs::path ours = portable_launcher();
     if (launcher_digest_.empty()) launcher_digest_ = sha256(read_file(ours, largest_launcher)).substr(0, 12);
     const std::string folder = fmt::format("{}/launcher-{}", directory, launcher_digest_);
     std::string path = folder + "/htcgrid-launcher";

@@ -12,6 +12,9 @@
 
 namespace htcgrid::controller {
 
+/// The launcher to send to another machine. The static one is preferred, because it needs no libraries there.
+[[nodiscard]] fs::path portable_launcher();
+
 class FrontEnd {
 public:
     /// The account and machine, as a login shell on the front end sees them.

@@ -5,6 +5,7 @@
 
 #include "controller/local_plan.hpp"
 #include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/gpus.hpp"
 #include "libhtcgrid/base/process_mark.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/config/log.hpp"
@@ -21,7 +22,7 @@ constexpr const char* stderr_file = "stderr";
 ResourceSet local_node(ResourceSet offered, const Settings& settings) {
     offered.memory = settings.local_memory.value_or(granted_memory());
     if (offered.named[gpu_resource] == 0)
-        offered.named.set(gpu_resource, std::ssize(granted_devices()) * whole_amount);
+        offered.named.set(gpu_resource, std::ssize(granted_gpus().devices) * whole_amount);
     return offered;
 }
 

@@ -18,11 +18,12 @@ double cost_of(const PartitionOrder& order) {
 }
 
 /// Shortens the order to fit the budget, and returns whether it is still long enough for the tasks.
-bool shorten(PartitionOrder& order, const Demand& demand, double affordable) {
+bool shorten(PartitionOrder& order, const Demand& demand, double affordable, Duration least) {
     if (cost_of(order) <= affordable) return true;
     order.time =
         std::chrono::floor<std::chrono::minutes>(order.time * (std::max(affordable, 0.0) / cost_of(order)));
-    return order.time >= 1min && order.time - overhead_of(order.time) >= demand.resources.time;
+    return order.time >= std::max<Duration>(least, 1min) &&
+           order.time - overhead_of(order.time) >= demand.resources.time;
 }
 
 }  // namespace
@@ -40,19 +41,20 @@ OrderPolicy::OrderPolicy(const PlannerInput& input)
     for (const PartitionInfo& partition : snapshot.partitions) {
         if (partition.tag.empty()) continue;
         balances_of(partition.group).hold_cores(cores_of(partition.site, partition.nodes));
-        count(partition.site, partition.group,
+        count(partition.site, partition.group, partition.cores,
               partition.is_unproved() && partition.state != PartitionState::draining,
               partition.is_in_doubt());
     }
 }
 
-void OrderPolicy::count(const std::string& site, const PartitionGroup& group, bool is_unproved,
+void OrderPolicy::count(const std::string& site, const PartitionGroup& group, int cores, bool is_unproved,
                         bool is_in_doubt) {
     const std::string owner = group.owner.value_or("");
     ++by_site_[site];
     ++by_site_and_owner_[{site, owner}];
     ++by_group_[group];
     GroupCounts& counts = by_site_and_group_[{site, group}];
+    counts.most_cores = std::max(counts.most_cores, cores);
     if (is_unproved) ++counts.unproved;
     if (is_in_doubt) counts.is_in_doubt = true;
     if (is_unproved && group.queue != 0) ++by_site_and_group_[{site, fairness_group(group)}].unproved;
@@ -68,7 +70,7 @@ std::int64_t OrderPolicy::cores_of(const std::string& site, int nodes) const {
 }
 
 void OrderPolicy::add(const PartitionOrder& order) {
-    count(order.site, order.group, true, false);
+    count(order.site, order.group, order.cores, true, false);
     balances_of(order.group).hold_cores(cores_of(order.site, order.nodes));
     if (const auto left = core_hours_left_.find(order.site); left != core_hours_left_.end())
         left->second -= cost_of(order);
@@ -87,7 +89,8 @@ std::optional<SubmitBackoff> OrderPolicy::common_backoff(const std::string& site
     int jobs = 0;
     for (const SubmitBackoff& backoff : snapshot_.backoffs) {
         if (backoff.queue == 0 || backoff.age >= 10min || !waiting_queues_.contains(backoff.queue) ||
-            !backoff.applies_to(site, {group.owner, group.project, group.mode, backoff.queue}))
+            !backoff.applies_to(site, {group.owner, group.project, group.mode, backoff.queue, false,
+                                       group.scheduler_options}))
             continue;
         ++jobs;
         common.failures_in_a_row = std::max(common.failures_in_a_row, backoff.failures_in_a_row);
@@ -99,7 +102,7 @@ std::optional<SubmitBackoff> OrderPolicy::common_backoff(const std::string& site
 
 bool OrderPolicy::must_back_off(const PartitionOrder& order, Placement placement) const {
     const auto holds = [&](const SubmitBackoff& backoff, const PartitionGroup& group) {
-        return backoff.pause_left() > Duration{} ||
+        return backoff.is_suspended || backoff.pause_left() > Duration{} ||
                value_at(by_site_and_group_, {order.site, group}).unproved > 0;
     };
     if (value_at(by_site_and_group_, {order.site, order.group}).is_in_doubt) return true;
@@ -108,6 +111,25 @@ bool OrderPolicy::must_back_off(const PartitionOrder& order, Placement placement
         return true;
     const auto common = placement == Placement::own ? common_backoff(order.site, order.group) : std::nullopt;
     return common && holds(*common, fairness_group(order.group));
+}
+
+/// Each further partition of a group is at least twice as large as the last, so that work which trickles in
+/// soon has whole nodes. The last that the limits allow is whole, since no other could be added to it.
+int OrderPolicy::cores_for(const SiteInfo& site, const SiteDefinition& rules, const PartitionGroup& group,
+                           const CapacityNeed& need) const {
+    const int of_owner = value_at(by_site_and_owner_, {site.name, group.owner.value_or("")});
+    if (value_at(by_site_, site.name) + 1 >= rules.max_partitions ||
+        of_owner + 1 >= rules.max_per_user.value_or(rules.max_partitions))
+        return site.node.cores;
+    const ResourceSet task = footprint(need.demand.resources, site.node);
+    std::int64_t cores_per_task = task.cores;
+    if (const std::int64_t share = site.part_of_node(1).memory; share > 0)
+        cores_per_task = std::max(cores_per_task, (task.memory + share - 1) / share);
+    const std::int64_t tasks = std::min<std::int64_t>(need.tasks, site.node.cores);
+    const std::int64_t doubled =
+        std::int64_t{2} * value_at(by_site_and_group_, {site.name, group}).most_cores;
+    return static_cast<int>(
+        std::clamp<std::int64_t>(std::max(tasks * cores_per_task, doubled), 1, site.node.cores));
 }
 
 std::variant<PartitionOrder, OrderBlocker> OrderPolicy::propose(const SiteInfo& site,
@@ -124,19 +146,22 @@ std::variant<PartitionOrder, OrderBlocker> OrderPolicy::propose(const SiteInfo& 
     if (site.is_remote() && site.problem && demand.placement != Placement::trial)
         return OrderBlocker::failures;
     const bool awaits_others = gang != nullptr && gang->members.size() > 1;
-    PartitionOrder order{.site = site.name,
-                         .group = group_at(site, demand),
-                         .nodes = partition_nodes(rules, demand),
-                         .cores = site.node.cores,
-                         .time = partition_time(*site.time_limit, demand,
-                                                awaits_others ? gang->coupling.timeout : Duration{})};
+    PartitionOrder order{
+        .site = site.name,
+        .group = group_at(site, demand),
+        .nodes = partition_nodes(site, demand),
+        .cores = site.node.cores,
+        .time = partition_time(site, demand, awaits_others ? gang->coupling.timeout : Duration{})};
     if (demand.placement != Placement::packed) order.job = need.job;
+    if (demand.placement == Placement::packed && site.rules.divides_nodes)
+        order.cores = cores_for(site, rules, order.group, need);
 
     if (must_back_off(order, demand.placement)) return OrderBlocker::failures;
     // What a partition costs is not known before the first has shown its nodes.
     if (rules.core_hours && site.is_guessed && site.node.memory == 0 && by_site_.contains(site.name))
         return OrderBlocker::budget;
-    if (rules.core_hours && !shorten(order, demand, value_at(core_hours_left_, site.name)))
+    if (rules.core_hours &&
+        !shorten(order, demand, value_at(core_hours_left_, site.name), site.rules.least_time))
         return OrderBlocker::budget;
     // A test must not wait behind the very partitions that it may be about.
     const int leeway = demand.placement == Placement::trial ? 1 : 0;

@@ -42,9 +42,14 @@ private:
     struct GroupCounts {
         int unproved = 0;
         bool is_in_doubt = false;
+        int most_cores = 0;
     };
 
-    void count(const std::string& site, const PartitionGroup& group, bool is_unproved, bool is_in_doubt);
+    void count(const std::string& site, const PartitionGroup& group, int cores, bool is_unproved,
+               bool is_in_doubt);
+    /// Returns how much of a node to order, at a site that divides its nodes.
+    [[nodiscard]] int cores_for(const SiteInfo& site, const SiteDefinition& rules,
+                                const PartitionGroup& group, const CapacityNeed& need) const;
     [[nodiscard]] OwnerBalances balances_of(const PartitionGroup& group) const;
     [[nodiscard]] std::int64_t cores_of(const std::string& site, int nodes) const;
     [[nodiscard]] const SubmitBackoff* backoff_of(const std::string& site, const PartitionGroup& group) const;

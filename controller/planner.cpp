@@ -155,13 +155,15 @@ private:
     /// when new, since the next partition may not either.
     void replace(const Supply& supply, const Demand& demand) {
         const PartitionInfo& partition = *supply.partition;
+        const SiteInfo& site = site_named(partition.site);
         Offer at_first = supply.offer;
         if (at_first.longest_task) *at_first.longest_task += partition.idle_time;
         const bool was_cut_short = obstacle(demand, at_first) == Obstacle::time &&
-                                   partition.time_limit < site_named(partition.site).time_limit &&
+                                   partition.time_limit < site.time_limit &&
                                    partition.placement == Placement::packed;
         const auto misfit = find_misfit(demand, {&at_first, 1});
-        if (misfit && !partition.has_had_tasks && !was_cut_short)
+        const bool was_ordered_smaller = site.rules.divides_nodes && partition.cores < site.node.cores;
+        if (misfit && !partition.has_had_tasks && !was_cut_short && !was_ordered_smaller)
             return release(partition,
                            "it could not run a task that its site promises to: " + misfit->text().message(),
                            true);

@@ -5,7 +5,10 @@
 #include <fmt/format.h>
 
 #include "controller/batch_script.hpp"
+#include "controller/submit_command.hpp"
+#include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/switch_policy.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
@@ -78,8 +81,8 @@ std::string SchedulerClient::architecture() const {
 
 std::string SchedulerClient::launcher() const {
     if (std::string named = named_launcher(site_); !named.empty()) return named;
-    return remote_ ? remote_->install_launcher(paths_of(own_.name).scripts)
-                   : sibling_program("htcgrid-launcher").native();
+    if (remote_) return remote_->install_launcher(paths_of(own_.name).scripts);
+    return site_.traits().sends_files ? portable_launcher() : sibling_program("htcgrid-launcher");
 }
 
 std::vector<Address> SchedulerClient::addresses_for_nodes(std::vector<Address> dispatchers,
@@ -157,13 +160,69 @@ std::optional<QueueDescription> SchedulerClient::describe() {
         if (site_.cores || site_.traits().orders_unknown_nodes) return std::nullopt;
         refuse("{}. Give the site its cores", failure_message(driver_.describe(), description));
     }
-    QueueDescription shape = driver_.read_description(site_.queue, description.out);
-    note_node_memory(shape.memory);
+    QueueDescription shape;
+    const auto read_queue = [&](const std::string& queue) {
+        shape = driver_.read_description(queue, description.out);
+    };
+    const std::string chosen =
+        driver_.queue_in_arguments == nullptr ? "" : driver_.queue_in_arguments(site_.arguments);
+    // The arguments may also choose another cluster, whose queues the description does not list.
+    if (chosen.empty() || error_from([&] { read_queue(chosen); })) read_queue(site_.queue);
+    if (driver_.describe_details != nullptr)
+        driver_.read_details(shape, run(own_.name, driver_.describe_details(shape.name)).out);
+    has_details_ = shape.has_details;
+    // A site that asks for memory in its own way gets an amount that only its launchers can tell.
+    for (const SubmitOption& option : driver_.submit({.site = site_}).options) {
+        if (option.name != "memory" || keeps_option(site_, option)) continue;
+        shape.shares_nodes = false;
+        if (!site_.omits("memory")) shape.memory.reset();
+    }
     return shape;
 }
 
-void SchedulerClient::note_node_memory(std::optional<std::int64_t> memory) {
-    if (!site_.memory && !site_.cores) node_memory_ = memory;
+/// A wrapper that only imitates a scheduler's commands might run the job that it was asked to check.
+bool SchedulerClient::can_check_jobs() const {
+    return !driver_.check_only.empty() && (driver_.describe_details == nullptr || has_details_);
+}
+
+PartitionInfo SchedulerClient::sample_partition(const SiteInfo& site, std::string tag) const {
+    PartitionInfo partition{.tag = std::move(tag),
+                            .nodes = partition_nodes(site, {}),
+                            .cores = site.node.cores,
+                            .time_limit = site.time_limit};
+    if (!site_.is_shared) partition.group.owner = own_.name;
+    partition.directory = directory_for(partition);
+    return partition;
+}
+
+std::optional<std::string> SchedulerClient::find_refusal(const SiteInfo& site, int nodes,
+                                                         Duration time) const {
+    PartitionInfo partition = sample_partition(site, "htccheck" + random_token().substr(0, 7));
+    partition.nodes = nodes;
+    partition.time_limit = time;
+    BatchRequest request = request_for(site, partition);
+    request.site.omitted.emplace_back("check");  // The words for checking take its place.
+    install_files(own_.name, request, "");
+    const Argv words = submit_words(request, driver_.check_only);
+    const CommandResult result = run(own_.name, words, partition.directory);
+    if (const auto handle = handle_in(driver_, result)) cancel(own_.name, *handle);
+    clean_up(partition);
+    if (could_not_run(result)) refuse("{}", failure_message(words, result));
+    if (result.status == 0 || !is_sure_refusal(driver_, result)) return std::nullopt;
+    return failure_message(words, result);
+}
+
+api::SiteExample SchedulerClient::example() const {
+    const BatchRequest request = request_for(resolved_, sample_partition(resolved_, "htc000000000000"));
+    api::SiteExample example{.command = submit_words(request),
+                             .job_script = job_script(request),
+                             .node_script = node_script(request)};
+    for (SubmitOption& option : driver_.submit(request).options) {
+        if (!option.words.empty())
+            example.options.push_back(
+                {std::string{option.name}, std::move(option.words), keeps_option(site_, option)});
+    }
+    return example;
 }
 
 std::vector<BatchJob> SchedulerClient::list(const std::string& account) const {
@@ -171,10 +230,11 @@ std::vector<BatchJob> SchedulerClient::list(const std::string& account) const {
         output_of(account, driver_.list(remote_ ? remote_->login_info().user : account)));
 }
 
-BatchRequest SchedulerClient::request_for(const PartitionInfo& partition) const {
+BatchRequest SchedulerClient::request_for(const SiteInfo& site, const PartitionInfo& partition) const {
     const PartitionGroup& group = partition.group;
+    const bool is_part = site.rules.divides_nodes && partition.cores < site.node.cores;
     BatchRequest request{
-        .site = site_,
+        .site = site.definition.value_or(site_),
         .tag = partition.tag,
         .project = group.project.value_or("").empty() ? site_.project : group.project.value_or(""),
         .directory = partition.directory,
@@ -184,55 +244,72 @@ BatchRequest SchedulerClient::request_for(const PartitionInfo& partition) const 
         .time = partition.time_limit.value_or(Duration{}),
         .begin = partition.begin,
         .begins_in = std::max(partition.begin.value_or(Timestamp{}) - time_now(), Duration{}),
-        .reservation = partition.reservation};
-    Argv& launcher = request.launcher;
-    launcher = {this->launcher(),
-                "--start-patience",
-                as_option(site_.patience),
-                "--patience",
-                as_option(std::max<Duration>(site_.idle, std::chrono::minutes{15})),
-                "--overflow",
-                group.owner ? paths_of(*group.owner).overflow : paths_.overflow};
-    if (node_memory_) add_option(launcher, "--memory", fmt::format("{}B", *node_memory_));
-    if (!site_.traits().tells_cores) add_option(launcher, "--slots", std::to_string(partition.cores));
-    for (std::string& word : resource_options(site_.resources)) launcher.push_back(std::move(word));
-    if (!group.owner) launcher.emplace_back("--shared");
+        .options = SchedulerOptions::from_text(group.scheduler_options),
+        .is_whole_node =
+            site_.takes_whole_nodes || partition.placement == Placement::own || (!site_.cores && !is_part),
+        .needs_whole_cores = is_part && site.rules.has_threads,
+        .memory = site_.memory,
+        .node_memory = site.node.memory};
+    if (const std::int64_t share = site.part_of_node(partition.cores).memory; is_part && share >= mebibyte)
+        request.memory = share;
     if (partition.placement == Placement::own) {
         request.ranks = partition.ranks;
         request.cores_per_rank = partition.cores_per_rank;
-        launcher.emplace_back("--lead");
-        // Ranks on the other nodes must see the task's files too.
-        if (partition.nodes > 1) add_option(launcher, "--scratch", partition.directory);
     }
-    launcher.push_back(fs::path{partition.directory} / ticket_file);
+    if (site_.traits().sends_files) request.launcher_to_send = launcher();
+    request.launcher = launcher_words(site, partition, request);
     return request;
+}
+
+Argv SchedulerClient::launcher_words(const SiteInfo& site, const PartitionInfo& partition,
+                                     const BatchRequest& request) const {
+    const auto& owner = partition.group.owner;
+    const bool is_sent = site_.traits().sends_files;
+    Argv words{is_sent ? path_on_node(request, launcher_file) : launcher(), "--start-patience",
+               as_option(site_.patience), "--patience",
+               as_option(std::max<Duration>(site_.idle, std::chrono::minutes{15}))};
+    const auto add = [&](const Argv& more) { words.insert(words.end(), more.begin(), more.end()); };
+    if (!is_sent) add({"--overflow", owner ? paths_of(*owner).overflow : paths_.overflow});
+    const std::int64_t memory =
+        request.memory.value_or(site_.cores || site.is_guessed ? 0 : site.node.memory);
+    if (memory > 0) add({"--memory", fmt::format("{}B", memory)});
+    // A whole node may have more cores than the site wants, and a scheduler may count each of their threads.
+    if (!site_.traits().tells_cores || (site_.takes_whole_nodes && site_.cores) ||
+        (site.rules.has_threads && !site_.cores))
+        add({"--slots", std::to_string(partition.cores)});
+    add(resource_options(site_.resources));
+    // A scheduler that was not asked for the GPUs does not say which are ours.
+    if (site_.omits("gpus") && site_.gpus > 0)
+        add({"--resource", fmt::format("{}={}", gpu_resource, site_.gpus)});
+    if (!owner) add({"--shared"});
+    if (partition.placement == Placement::own) add({"--lead"});
+    // Ranks on the other nodes must see the task's files too.
+    if (partition.placement == Placement::own && partition.nodes > 1) add({"--scratch", partition.directory});
+    add({path_on_node(request, ticket_file)});
+    return words;
+}
+
+void SchedulerClient::install_files(const std::string& account, const BatchRequest& request,
+                                    const std::string& ticket) const {
+    const CommandResult made = run(account, {"sh", "-s"}, "/", install_script(request, ticket));
+    if (made.status != 0) refuse("its files could not be written: {}", failure_message({"sh"}, made));
 }
 
 Submission SchedulerClient::submit(const PartitionInfo& partition, const Ticket& ticket) const {
     const std::string& account = account_of(partition);
     Argv words;
     try {
-        const BatchRequest request = request_for(partition);
-        words = driver_.submit(request);
-        const CommandResult made =
-            run(account, {"sh", "-s"}, "/", install_script(request, ticket_text(ticket)));
-        if (made.status != 0) refuse("its files could not be written: {}", failure_message({"sh"}, made));
+        const BatchRequest request = request_for(resolved_, partition);
+        words = submit_words(request);
+        install_files(account, request, ticket_text(ticket));
     } catch (const Error& error) {
         if (stop_.stop_requested()) throw;
         return {.failure = error.what()};
     }
     const CommandResult result = run(account, words, partition.directory);
-    Submission submission;
-    for (const std::string_view line : split(result.out, '\n')) {
-        if (auto handle = driver_.read_handle(trim(line)); handle && result.status == 0)
-            submission.handle = handle;
-    }
-    if (submission.handle) return submission;
-    const auto was_printed = [output = result.out + result.err](std::string_view refusal) {
-        return output.find(refusal) != std::string::npos;
-    };
-    const bool was_refused = !result.has_timed_out && std::ranges::any_of(driver_.refusals, was_printed);
-    return {.failure = failure_message(words, result), .is_in_doubt = !was_refused && !could_not_run(result)};
+    if (auto handle = handle_in(driver_, result)) return {.handle = std::move(handle)};
+    return {.failure = failure_message(words, result),
+            .is_in_doubt = !is_sure_refusal(driver_, result) && !could_not_run(result)};
 }
 
 void SchedulerClient::cancel(const std::string& account, const std::string& handle) const {

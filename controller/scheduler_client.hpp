@@ -7,6 +7,8 @@
 #include "controller/drivers/driver.hpp"
 #include "controller/front_end.hpp"
 #include "libhtcgrid/config/ticket.hpp"
+#include "libhtcgrid/json/messages.hpp"
+#include "libhtcgrid/model/site.hpp"
 
 namespace htcgrid::controller {
 
@@ -45,9 +47,14 @@ public:
     [[nodiscard]] std::string architecture() const;
     /// Returns the launcher's path on the nodes, after copying it there if necessary.
     [[nodiscard]] std::string launcher() const;
-    /// Records the memory that the scheduler reports for a node. It is passed to launchers, unless the site
-    /// sets a node size of its own.
-    void note_node_memory(std::optional<std::int64_t> memory);
+    /// Records the site's size and rules, by which later partitions are ordered.
+    void use_site(SiteInfo site) { resolved_ = std::move(site); }
+    /// Whether the scheduler can be asked about a job without running it. Call `describe` first.
+    [[nodiscard]] bool can_check_jobs() const;
+    /// Returns the scheduler's words if it would certainly refuse such a partition.
+    [[nodiscard]] std::optional<std::string> find_refusal(const SiteInfo& site, int nodes,
+                                                          Duration time) const;
+    [[nodiscard]] api::SiteExample example() const;
     [[nodiscard]] std::vector<BatchJob> list(const std::string& account) const;
     /// Returns the scheduler's reason for each node that it has drained, if its driver can ask that.
     [[nodiscard]] std::map<std::string, std::string> drained_nodes() const;
@@ -60,7 +67,12 @@ public:
 
 private:
     [[nodiscard]] BatchPaths paths_of(const std::string& account) const;
-    [[nodiscard]] BatchRequest request_for(const PartitionInfo& partition) const;
+    [[nodiscard]] BatchRequest request_for(const SiteInfo& site, const PartitionInfo& partition) const;
+    [[nodiscard]] Argv launcher_words(const SiteInfo& site, const PartitionInfo& partition,
+                                      const BatchRequest& request) const;
+    [[nodiscard]] PartitionInfo sample_partition(const SiteInfo& site, std::string tag) const;
+    void install_files(const std::string& account, const BatchRequest& request,
+                       const std::string& ticket) const;
     [[nodiscard]] CommandResult run(const std::string& account, Argv words, std::string directory = "/",
                                     std::string input = {}) const;
     [[nodiscard]] std::string output_of(const std::string& account, const Argv& words) const;
@@ -72,7 +84,8 @@ private:
     std::stop_token stop_;
     std::unique_ptr<FrontEnd> remote_;
     Account own_ = htcgrid::account_of(::geteuid());
-    std::optional<std::int64_t> node_memory_ = site_.memory;
+    SiteInfo resolved_{.definition = site_};
+    bool has_details_ = false;
 };
 
 }  // namespace htcgrid::controller

@@ -54,6 +54,11 @@ Supply::Assigned Supply::assign_tasks(const Demand& demand, std::int64_t tasks, 
 Supply supply_of(const PartitionOrder& order, const SiteInfo& site) {
     Supply supply{.offer = offer_at(site, {})};
     supply.offer.group = order.group;
+    if (site.rules.divides_nodes) {
+        const ResourceSet part = site.part_of_node(order.cores);
+        supply.offer.node.cores = part.cores;
+        if (part.memory > 0) supply.offer.node.memory = part.memory;
+    }
     supply.offer.lifetime = order.time;
     supply.offer.longest_task = order.time - overhead_of(order.time);
     if (site.definition) supply.fill = site.definition->fill;
@@ -66,6 +71,7 @@ Supply supply_of(const PartitionOrder& order, const SiteInfo& site) {
 Supply supply_of(const PartitionInfo& partition, const SiteInfo& site) {
     Supply supply = supply_of(PartitionOrder{.group = partition.group,
                                              .nodes = partition.nodes,
+                                             .cores = partition.cores,
                                              .time = partition.time_limit.value_or(Duration{})},
                               site);
     supply.partition = &partition;

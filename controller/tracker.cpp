@@ -29,6 +29,12 @@ std::string base_end_reason(const PartitionInfo& partition, const BatchJob* job,
                        partition.joined == 0 ? " before any launcher connected" : "");
 }
 
+/// A site that says anything about the size of its partitions gets them in that size.
+bool leaves_size_open(const SiteDefinition& site) {
+    return site.nodes == 1 && !site.cores && !site.memory && site.offered().empty() &&
+           !site.takes_whole_nodes && !site.is_shared && !site.omits("cores");
+}
+
 }  // namespace
 
 SiteInfo resolve_site(const SiteDefinition& definition, const QueueDescription& queue) {
@@ -38,6 +44,8 @@ SiteInfo resolve_site(const SiteDefinition& definition, const QueueDescription& 
                format_duration(definition.time.value_or(Duration{})), format_duration(longest));
     if (queue.nodes && definition.nodes > *queue.nodes)
         refuse("nodes is {}, and the queue gives at most {}", definition.nodes, *queue.nodes);
+    if (definition.nodes < queue.least_nodes)
+        refuse("nodes is {}, and the queue takes no fewer than {}", definition.nodes, queue.least_nodes);
     if (queue.largest.cores > 0 && definition.cores > queue.largest.cores)
         refuse("cores is {}, and the queue's largest node has {}", definition.cores.value_or(0),
                queue.largest.cores);
@@ -46,13 +54,17 @@ SiteInfo resolve_site(const SiteDefinition& definition, const QueueDescription& 
                format_size(definition.memory.value_or(0)), format_size(queue.largest.memory));
     const int cores = definition.cores.value_or(std::min(queue.cores.value_or(1), limits::slots));
     // If the site uses only some of a node's cores, the memory that comes with them is unknown.
-    const std::int64_t memory = definition.memory.value_or(definition.cores ? 0 : queue.memory.value_or(0));
+    std::int64_t memory = definition.memory.value_or(definition.cores ? 0 : queue.memory.value_or(0));
+    if (memory == 0 && definition.traits().sends_files) memory = cores * default_memory_per_core;
     return {.name = definition.name,
             .node = {cores, memory, definition.offered()},
             .time_limit = definition.time.value_or(std::min(default_time_limit, longest)),
             .definition = definition,
             .max_nodes = definition.max_nodes ? definition.max_nodes : queue.nodes,
-            .is_guessed = !definition.cores && !queue.cores && definition.traits().orders_unknown_nodes};
+            .is_guessed = !definition.cores && !queue.cores && definition.traits().orders_unknown_nodes,
+            .rules = {.least_nodes = queue.least_nodes,
+                      .divides_nodes = queue.shares_nodes && leaves_size_open(definition),
+                      .has_threads = queue.has_threads}};
 }
 
 ResourceSet observed_node_size(const SiteInfo& site, const PartitionInfo& partition) {

@@ -4,9 +4,9 @@ add_library(htcgrid_infoprovider STATIC ${sources})
 target_link_libraries(htcgrid_infoprovider PUBLIC libhtcgrid PRIVATE pugixml::pugixml)
 
 # The status page is built into the gateway, with the libraries that it uses.
-find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED DOC "Chart.js 3")
-find_file(DAGRE_JS dagre.min.js PATHS /usr/lib/python3/dist-packages/xstatic/pkg/dagre/data REQUIRED
-          DOC "dagre, with graphlib and lodash inside")
+find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js PATH_SUFFIXES share/htcgrid-page REQUIRED DOC "Chart.js 3")
+find_file(DAGRE_JS dagre.min.js PATHS /usr/lib/python3/dist-packages/xstatic/pkg/dagre/data
+          PATH_SUFFIXES share/htcgrid-page REQUIRED DOC "dagre, with graphlib and lodash inside")
 file(GLOB page_files CONFIGURE_DEPENDS page/*.css page/*.html page/*.js page/*.svg)
 list(APPEND page_files ${CHART_JS} ${DAGRE_JS})
 add_library(htcgrid_page STATIC page_files.cpp)

@@ -8,8 +8,14 @@ target_compile_features(libhtcgrid PUBLIC cxx_std_20)
 target_include_directories(libhtcgrid PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(libhtcgrid PUBLIC fmt::fmt Threads::Threads
-                      PRIVATE CURL::libcurl OpenSSL::SSL $<BUILD_INTERFACE:Boost::headers>
+                      PRIVATE CURL::libcurl Iconv::Iconv OpenSSL::SSL $<BUILD_INTERFACE:Boost::headers>
                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+# Boost 1.81 has the code of Boost.URL in a header, and later versions have it in a library.
+if(Boost_VERSION VERSION_GREATER_EQUAL 1.82)
+    find_package(Boost CONFIG REQUIRED COMPONENTS url)
+    target_link_libraries(libhtcgrid PRIVATE $<BUILD_INTERFACE:Boost::url> $<INSTALL_INTERFACE:boost_url>)
+    set(boost_url_option -lboost_url)
+endif()
 
 compile_by_folder(libhtcgrid)
 set_source_files_properties(json/json.cpp json/admin.cpp model/spec_codec.cpp base/url.cpp client/grid_peer.cpp

@@ -1,6 +1,7 @@
 include(CMakeFindDependencyMacro)
 find_dependency(CURL)
 find_dependency(fmt)
+find_dependency(Iconv)
 find_dependency(OpenSSL)
 find_dependency(Threads)
 include(${CMAKE_CURRENT_LIST_DIR}/htcgridTargets.cmake)

@@ -526,6 +526,34 @@ paths:
       responses:
         '200': {$ref: '#/components/responses/Done'}
         default: {$ref: '#/components/responses/Failure'}
+  /v1/sites/{site}/example:
+    get:
+      operationId: getSiteExample
+      tags: [sites]
+      summary: Show what the site's scheduler is given for a partition of the usual size
+      parameters: [$ref: '#/components/parameters/site']
+      responses:
+        '200':
+          description: What `htcgrid site show` prints.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [command, options, job_script, node_script]
+                properties:
+                  command: {$ref: '#/components/schemas/Words'}
+                  options:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, words, used]
+                      properties:
+                        name: {type: string, description: The site's setting `omit` takes this name.}
+                        words: {$ref: '#/components/schemas/Words'}
+                        used: {type: boolean}
+                  job_script: {$ref: '#/components/schemas/Bytes'}
+                  node_script: {$ref: '#/components/schemas/Bytes'}
+        default: {$ref: '#/components/responses/Failure'}
   /v1/sites/{site}/test:
     post:
       operationId: testSite
@@ -628,7 +656,7 @@ paths:
                 time: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 315360000, default: 86400}
                 address: {type: string, description: What the nodes call a personal gateway's machine.}
       responses:
-        '200':
+        '200': &issued-ticket
           description: The partition, and the secret text of the file that `htcgrid-launcher` takes.
           content:
             application/json:
@@ -643,6 +671,52 @@ paths:
       tags: [sites]
       summary: Revoke a ticket, and end its partition
       parameters: [{name: partition, in: path, required: true, schema: {type: integer, format: int64}}]
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/allocations:
+    post:
+      operationId: putAllocation
+      tags: [sites]
+      summary: Make a partition of the batch job that the caller runs in, or change its sites
+      description: '`htcgrid run` uses this inside a batch job. Only a personal gateway has it.'
+      x-access: admin
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [secret]
+              properties:
+                batch_job: {type: string, description: 'Its scheduler, number and cluster.'}
+                secret:
+                  type: string
+                  pattern: '^[A-Za-z0-9]+$'
+                  description: The caller chooses it, and gives the same one to change the partition.
+                sites:
+                  type: array
+                  items: {type: string}
+                  description: Its launchers take only the jobs of these sites, and leave when none is left.
+                nodes: {type: integer, minimum: 1, maximum: 1000000, default: 1}
+                time: {type: number, nullable: true, minimum: 0, exclusiveMinimum: true, maximum: 315360000}
+                address: {type: string, description: What the nodes call the gateway's machine.}
+      responses:
+        '200': *issued-ticket
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/allocations/{partition}:
+    delete:
+      operationId: endAllocation
+      tags: [sites]
+      summary: End such a partition, if it has no task or its batch job is known to have ended
+      x-access: admin
+      parameters:
+        - {name: partition, in: path, required: true, schema: {type: integer, format: int64}}
+        - name: confirmed
+          in: query
+          description: It is 1 if the scheduler has confirmed the end, so that its tasks can start again at once.
+          schema: {type: integer, minimum: 0, maximum: 1, default: 0}
       responses:
         '200': {$ref: '#/components/responses/Done'}
         default: {$ref: '#/components/responses/Failure'}
@@ -1306,6 +1380,9 @@ components:
           default: false
           description: The first word of `command` is NAME or NAME@VERSION, to be found in a site's catalogue.
         architecture: {$ref: '#/components/schemas/Label'}
+        qos: {$ref: '#/components/schemas/Label'}
+        constraint: {$ref: '#/components/schemas/Label'}
+        reservation: {$ref: '#/components/schemas/Label'}
         own_allocation:
           {type: boolean, default: false, description: Ask a batch scheduler for nodes for this job alone.}
         warning: &warning
@@ -1522,7 +1599,7 @@ components:
         | `after` | The names of the tasks that must be done first |
         | `throttle` | One of the job's `throttles` |
         | `version` | A digest of its work, for resuming a child job |
-        | `reservation`, `processes` | For a member of a gang: where it runs, and what its peers are told |
+        | `processes` | For a member of a gang: what its peers are told |
       additionalProperties: false
       properties:
         name: {$ref: '#/components/schemas/Bytes'}
@@ -1620,6 +1697,8 @@ components:
         max_time: {type: number, minimum: 0, maximum: 315360000}
         container: *container
         source_paths: {$ref: '#/components/schemas/Words'}
+        qos: {type: string}
+        constraint: {type: string}
         reservation: {type: string}
         processes: {type: integer, minimum: 1}
     NewTasks:
@@ -1983,9 +2062,14 @@ components:
       required: [scheduler]
       properties: &site-settings
         name: {type: string}
-        scheduler: {type: string, enum: [slurm, gridengine, openpbs, torque, cobalt, cobalt-bgl]}
+        scheduler: {type: string, enum: [slurm, gridengine, openpbs, torque, cobalt, cobalt-bgl, htcondor]}
         queue: {$ref: '#/components/schemas/Bytes'}
         project: {$ref: '#/components/schemas/Bytes'}
+        qos: {type: string}
+        constraint: {type: string}
+        reservation: {type: string}
+        whole_nodes: {type: boolean, default: false}
+        omit: {type: array, items: {type: string}}
         shared: {type: boolean, default: false}
         nodes: {type: integer, minimum: 1, maximum: 1000000, default: 1}
         cores: {type: integer, nullable: true, minimum: 1, maximum: 4096}
@@ -2029,7 +2113,7 @@ components:
     Site:
       type: object
       required: [name, scheduler, node, time_limit, reserved, max_nodes, checked, guessed, problem,
-                 core_hours_spent, settings, architecture, predicted_wait]
+                 core_hours_spent, settings, architecture, predicted_wait, rules]
       properties:
         name: {type: string}
         scheduler: {type: string, description: Also `local` or `manual`.}
@@ -2048,7 +2132,7 @@ components:
           required: [name, scheduler, queue, project, shared, nodes, cores, memory, gpus, time,
                      max_partitions, max_per_user, max_nodes, core_hours, idle, fill, env, arg, setup,
                      starter, pe, directory, address, poll, patience, ssh, ssh_arg, front, architecture,
-                     bandwidth, mpiexec, programs, resources]
+                     bandwidth, mpiexec, programs, resources, qos, constraint, reservation, whole_nodes, omit]
           properties:
             <<: *site-settings
             programs:
@@ -2056,6 +2140,16 @@ components:
               items: {type: object, required: [name, version, path, setup], properties: *program-fields}
         architecture: {type: string, description: Only a batch site has one.}
         predicted_wait: {type: number, nullable: true, description: In its queue. Null if nothing is known.}
+        rules:
+          type: object
+          description: What its scheduler has told about the queue.
+          required: [least_nodes, least_time, divides_nodes, has_threads, needs_project]
+          properties:
+            least_nodes: {type: integer}
+            least_time: {type: number}
+            divides_nodes: {type: boolean, description: A partition takes only the cores that its tasks can use.}
+            has_threads: {type: boolean, description: The scheduler counts several hardware threads for a core.}
+            needs_project: {type: boolean, description: The scheduler refuses a batch job that names no project.}
     Capacity:
       type: object
       description: Any other field is the amount of a named resource.

@@ -2,6 +2,8 @@
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/config/arguments.hpp"
 #include "server/doctor/doctor.hpp"
+#include "server/personal/allocation.hpp"
+#include "server/personal/batch_job_watch.hpp"
 #include "server/personal/host_ownership.hpp"
 #include "server/personal/lifecycle.hpp"
 #include "server/personal/serve.hpp"
@@ -94,6 +96,10 @@ int run(int argc, char** argv) {
                       [&](const std::string& text) { up_request.resources.push_back(text); })
         ->take_all();
     up.add_flag("--take-over", up_request.takes_over, "Move the gateway here from a host that is gone");
+    up.add_flag("--upgrade-database", up_request.upgrades_database,
+                "First move the database to the newest PostgreSQL");
+    add_number_option(up, "--for", up_request.temporary_user, 1, std::numeric_limits<int>::max(),
+                      "Start a temporary gateway, which stops when the process N has ended");
     up.add_flag("--grid", up_request.grid, "Open the grid endpoints");
     add_parsed_option(up, "--grid-security", "DIR", "Their certificates and grid-mapfile",
                       [&](const std::string& text) { up_request.grid_security = text; });
@@ -102,6 +108,12 @@ int run(int argc, char** argv) {
     app.add_subcommand("down", "Stop personal mode")->callback([&] { take_down(home); });
     app.add_subcommand("supervise", "Keep PostgreSQL and the server running")->callback([&] {
         supervise(home);
+    });
+    app.add_subcommand("allocation", "Run launchers for the commands in this batch job")->callback([&] {
+        supervise_allocation(home);
+    });
+    app.add_subcommand("watch-batch-job", "Stop the gateway once this batch job has ended")->callback([&] {
+        watch_batch_job(home);
     });
     app.add_subcommand("serve", "Run the gateway, a dispatcher and the controller")->callback([&] {
         HostOwnership ownership{home, HostOwnership::Children::killed};

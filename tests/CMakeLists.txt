@@ -1,4 +1,4 @@
-find_package(Boost 1.81 REQUIRED COMPONENTS unit_test_framework)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS unit_test_framework)
 find_library(RAPIDCHECK rapidcheck REQUIRED)
 
 # Tests are quick to run and slow to optimise.
@@ -27,6 +27,8 @@ target_compile_options(wrong_clock PRIVATE -fno-sanitize=all)
 target_link_options(wrong_clock PRIVATE -fno-sanitize=all)
 
 add_custom_target(tests DEPENDS unit_tests database_tests simulation wrong_clock)
-if(NOT HTCGRID_SANITIZE)
+# conda-forge has no static libraries, so its build leaves the static launcher out.
+find_library(STATIC_PROTOBUF libprotobuf-lite.a)
+if(STATIC_PROTOBUF AND NOT HTCGRID_SANITIZE)
     add_dependencies(tests htcgrid-launcher-static)
 endif()

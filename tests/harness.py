@@ -25,7 +25,7 @@ BUILD = Path(os.environ.get("HTCGRID_TEST_BUILD", ROOT / "build"))
 BIN = BUILD / "bin"
 SANITIZER = os.environ.get("HTCGRID_TEST_SANITIZER")
 RIGS = ROOT / "tests" / "rigs"
-POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"))
+POSTGRES = max([*BUILD.glob("lib/postgresql/*/bin")] or Path("/usr/lib/postgresql").glob("*/bin"))
 PATIENCE = int(os.environ.get("HTCGRID_TEST_PATIENCE", 120))
 
 # Other people's schemas and samples, which may not be copied into the project.
@@ -159,7 +159,7 @@ class Grid:
         self.prefix = []  # For every command, as to enter a namespace.
         self.on_close = []
 
-    def hand_over(self, user):
+    def hand_over(self, user, *more_programs):
         """The build may lie where that user cannot look, so the programs are copied."""
         self.bin = self.base / "bin"
         self.bin.mkdir()
@@ -171,12 +171,14 @@ class Grid:
             "htcgrid-node",
             "htcgrid-ws",
             "htcgrid-slurm",
+            *more_programs,
         ):
             shutil.copy(BIN / program, self.bin)
         shutil.copytree(BIN.parent / "libexec", self.base / "libexec", symlinks=True)
         for path in (self.base, *self.base.rglob("*")):
             shutil.chown(path, user)
-        self.account = {"user": user, "group": pwd.getpwnam(user).pw_gid, "extra_groups": []}
+        group = user if isinstance(user, int) else pwd.getpwnam(user).pw_gid
+        self.account = {"user": user, "group": group, "extra_groups": []}
 
     def start(self, *command, env=None, **options):
         """A process that is ended with the test."""
@@ -262,12 +264,14 @@ class Grid:
         return self.json("env")["HTCGRID_DATABASE"]
 
     def sql(self, statement):
-        return self.call("psql", self.database(), "-XAtc", statement).stdout.decode().strip()
+        return self.call(POSTGRES / "psql", self.database(), "-XAtc", statement).stdout.decode().strip()
 
     @contextlib.contextmanager
     def locked(self, table):
         """Whoever would write to it waits meanwhile."""
-        psql = self.start("psql", self.database(), "-XAtq", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        psql = self.start(
+            POSTGRES / "psql", self.database(), "-XAtq", stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
         psql.stdin.write(f"begin; lock {table} in share mode; select 1;\n".encode())
         psql.stdin.flush()
         psql.stdout.readline()

@@ -1,4 +1,7 @@
-"""Login nodes that share a home. Each has its own name, boot id, pids and mounts."""
+"""Login nodes that share a home. Each has its own name, boot id, pids and mounts.
+
+They share the test's network, where their names are unknown, so they reach each other on loopback.
+"""
 
 import contextlib
 import copy
@@ -14,7 +17,8 @@ from harness import stopped
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 # With local locks, as under Lustre's localflock or NFS's nolock, each host locks files of its own.
-BOOT = """hostname "$1"; mount --bind "$2/boot_id" /proc/sys/kernel/random/boot_id
+BOOT = """hostname "$1"; echo "hosts: files" > "$2/nsswitch"; mount --bind "$2/nsswitch" /etc/nsswitch.conf
+mount --bind "$2/boot_id" /proc/sys/kernel/random/boot_id
 for lock in $4; do touch "$2/$lock" "$3/$lock"; mount --bind "$2/$lock" "$3/$lock"; done
 echo booted; sleep infinity & wait"""
 

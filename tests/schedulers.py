@@ -12,8 +12,8 @@ import psutil
 from harness import BIN, RIGS, as_words, until
 
 COMMANDS = {
-    "slurm": "sbatch squeue sinfo scancel srun",
-    "openpbs": "qsub qselect qstat qdel pbsdsh",
+    "slurm": "sbatch squeue sinfo scancel srun scontrol",
+    "openpbs": "qsub qselect qstat qdel pbsdsh mpiexec",
     "torque": "qsub qselect qstat qdel pbsdsh",
     "cobalt": "qsub qstat qdel mpiexec",
     "cobalt-bgl": "cqsub cqstat cqdel",
@@ -132,7 +132,7 @@ class Machine:
     def variables(self):
         return {"SLURM_CONF": str(self.slurm / "slurm.conf")} if self.slurm else {}
 
-    def start_slurm(self, nodes=4, cpus=4, separate_hosts=False, settings="", gpus=""):
+    def start_slurm(self, nodes=4, cpus=4, separate_hosts=False, settings="", gpus="", **more):
         self.slurm = self.base / "slurm"
         shape = {"NODES": str(nodes), "CPUS": str(cpus), "SEPARATE_HOSTS": "1" * separate_hosts}
         if separate_hosts:
@@ -143,7 +143,9 @@ class Machine:
                 ip link add rig up type bridge; ip address add 10.231.9.1/24 dev rig"""
             self.run("sh", "-ec", script)
         quiet = ["sh", "-c", '"$@" > rig.log 2>&1 || { cat rig.log >&2; exit 1; }', "sh"]
-        self.run(*quiet, RIGS / "slurm", "start", self.slurm, **shape, GPUS=str(gpus), EXTRA_CONF=settings)
+        self.run(
+            *quiet, RIGS / "slurm", "start", self.slurm, **shape, GPUS=str(gpus), EXTRA_CONF=settings, **more
+        )
         return self
 
     def squeue(self, *options):
@@ -219,6 +221,21 @@ class FarSite:
     def start_sshd(self):
         self.sshd = subprocess.Popen([*self.enter, RIGS / "sshd", "serve", self.directory / "ssh"])
         until(lambda: ":2222 " in self.machine.run("ss", "-Hltn"))
+
+    @contextlib.contextmanager
+    def stalled(self):
+        """Its connections stay open, and nothing passes through them."""
+        children = psutil.Process(self.sshd.pid).children(recursive=True)
+        servers = [process for process in children if process.name() == "sshd"]
+        for process in servers:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.suspend()
+        try:
+            yield
+        finally:
+            for process in servers:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.resume()
 
     def stop_sshd(self):
         """With its connections, but not what they have started."""

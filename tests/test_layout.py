@@ -34,6 +34,7 @@ PARTS_OF_DRIVERS = (
     "controller/drivers/",
     "controller/switch/cancel.cpp",  # The set-uid program shares no code.
     "launcher/node/allocation.",  # A launcher reads what its allocation holds.
+    "libhtcgrid/base/batch_job.",  # A command finds the batch job that it runs in.
     "libhtcgrid/model/schedulers.",  # Clients check a site's settings.
 )
 # These speak of a scheduler that a user has come from, and not of one that htcgrid drives.
@@ -121,6 +122,9 @@ def words_in(source, pattern):
 def test_the_core_names_no_front_end(includes):
     sources = [*map(str, includes), "schemas/launcher.proto", "schemas/shepherd.proto"]
     named = {source: words_in(source, FRONT_ENDS) for source in sources if source.startswith(CORE)}
+    # HTCondor is also a kind of site, and that list has them all.
+    for source in ("libhtcgrid/model/schedulers.hpp", "libhtcgrid/model/schedulers.cpp"):
+        named[source] = {word for word in named[source] if "condor" not in word.lower()}
     assert len(named) > 150 and words_in("workflow/dag/compile.hpp", FRONT_ENDS)
     assert not {source: words for source, words in named.items() if words}
 

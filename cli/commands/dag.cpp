@@ -3,6 +3,7 @@
 #include "cli/display/terminal.hpp"
 #include "cli/gateway/htcgridd.hpp"
 #include "cli/gateway/targets.hpp"
+#include "cli/submission/batch_job_launchers.hpp"
 #include "cli/submission/script_file.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/program.hpp"
@@ -99,6 +100,7 @@ LoadedDag load_with_fallback(const DagCommand& command, const JobDescription& jo
 
 int dag(const DagCommand& command, const SubmitOptions& options) {
     api::Gateway gateway = api::Gateway::from_environment();
+    BatchJobLaunchers launchers{gateway, options.job.site, command.wait && !options.dry_run};
     Submission submission = workflow_submission(command.file, options, gateway.transport().is_local());
     LoadOptions load{.is_dry_run = options.dry_run};
     if (command.resume_from)
@@ -133,9 +135,11 @@ int dag(const DagCommand& command, const SubmitOptions& options) {
         return exit_success;
     }
     submission.job = std::move(loaded.job);
+    launchers.take_job(submission.job, submission.runs_here);
     complete_submission(gateway, submission, options);
-    return print_id_and_wait(gateway, send_submission(gateway, std::move(submission)), command.wait,
-                             options.json);
+    const api::Submitted submitted = send_submission(gateway, std::move(submission));
+    launchers.follow(submitted.id);
+    return print_id_and_wait(gateway, submitted, command.wait, options.json);
 }
 
 }  // namespace htcgrid::cli

@@ -21,11 +21,13 @@ using doctor::Findings;
 void run_server_checks(Findings& findings, const std::vector<std::string>& options) {
     findings.push_back(doctor::check_program("htcgridd", "htcgrid-server"));
     if (findings.back().verdict == doctor::Verdict::fault) return;
+    // Only our own variables tell whether this login session would end a personal gateway.
     Command command{.words = {sibling_program("htcgridd"), "doctor", "--json"},
-                    .environment = service_environment(),
+                    .environment = options.empty() ? own_environment() : service_environment(),
                     .timeout = std::chrono::minutes{30}};
     command.words.insert(command.words.end(), options.begin(), options.end());
-    command.environment.push_back("HTCGRID_HOME=" + Home::from_environment().root().native());
+    command.environment.insert(command.environment.begin(),
+                               "HTCGRID_HOME=" + Home::from_environment().root().native());
     doctor::try_check(findings, "htcgridd", "run 'htcgridd doctor' to see how far it gets", [&] {
         const CommandResult result = run_command(command);
         if (result.out.empty())
@@ -63,8 +65,10 @@ void check_destination(Findings& findings, const Home& home) {
                                            "to use that, export HTCGRID_URL=unix:" + socket.native()));
     }
     run_server_checks(findings, {});
-    if (other_host(home)) return;  // htcgridd has reported that.
-    if (is_gateway_lock_held(home)) {
+    if (const auto host = other_host(home)) {
+        if (findings.back().verdict == doctor::Verdict::ok)
+            check_gateway(findings, home, *host, "see that this host can connect to that one, or work there");
+    } else if (is_gateway_lock_held(home)) {
         check_gateway(findings, home, home.root(), "run 'htcgrid up', which starts whatever has died");
     } else {
         findings.push_back(doctor::good("gateway", "not running; 'htcgrid up' or a submission starts it"));

@@ -5,7 +5,9 @@
 #include "cli/commands/submit_commands.hpp"
 #include "cli/display/progress.hpp"
 #include "cli/display/terminal.hpp"
+#include "cli/display/wait_notice.hpp"
 #include "cli/gateway/htcgridd.hpp"
+#include "cli/submission/batch_job_launchers.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
@@ -39,9 +41,10 @@ workflow::FarmOptions farm_options(const FarmCommand& command, const Submission&
         std::ranges::copy(simple.words, std::back_inserter(words));
         words.push_back(simple.input_file);
     }
+    const bool is_farms_output =
+        fs::exists(output.native() + ".farm") || fs::exists(output.native() + ".farm-done");
     for (const std::string& word : words) {
-        if (std::error_code ignored;
-            fs::equivalent(output, word, ignored) && !fs::exists(output.native() + ".farm"))
+        if (std::error_code ignored; fs::equivalent(output, word, ignored) && !is_farms_output)
             refuse("the command names {}, which the output would overwrite: name another, or remove the file",
                    quote(word));
         if (std::error_code ignored; fs::equivalent(command.input, word, ignored))
@@ -60,7 +63,8 @@ workflow::FarmOptions farm_options(const FarmCommand& command, const Submission&
                                   .output = output,
                                   .output_header_lines = command.output_header,
                                   .max_failures = max_failures,
-                                  .restarts = command.restarts};
+                                  .restarts = command.restarts,
+                                  .key = command.key};
     options.cutting = {.format = command.format,
                        .records = records,
                        .bytes = command.size.value_or(any),
@@ -79,11 +83,10 @@ public:
         const TaskCounts& counts = status.counts;
         const auto now = Clock::now();
         if (counts.running > 0 || counts.ended() != first_ended_.value_or(counts.ended()))
-            explain_at_ = Clock::time_point::max();
+            wait_notice_.dismiss();
         if (!first_ended_) first_ended_ = counts.ended();
-        if (now > explain_at_ && bar_.is_enabled() && !status.jobs.empty()) {
-            explain_at_ = Clock::time_point::max();
-            print_note(gateway_.why({status.jobs.back()}));
+        if (!status.jobs.empty()) {
+            if (const auto why = wait_notice_.take(gateway_, status.jobs.back())) print_note(*why);
         }
         bar_.show(counts, first_ended_.value_or(0), began_);
         if (now > next_write_) write(status);
@@ -107,7 +110,7 @@ private:
     api::Gateway& gateway_;
     ProgressBar bar_;
     Clock::time_point began_ = Clock::now();
-    Clock::time_point explain_at_ = began_ + std::chrono::seconds{2};
+    WaitNotice wait_notice_{bar_.is_enabled()};
     Clock::time_point next_write_;
     std::optional<std::int64_t> first_ended_;
 };
@@ -153,12 +156,15 @@ int farm(const FarmCommand& command, const SubmitOptions& options) {
     if (options.job.command.empty() && options.job.shell.empty())
         refuse("name a program to run, as in: htcgrid farm -i in.faa -o out.tsv -- blastp -db ref");
     api::Gateway gateway = api::Gateway::from_environment();
+    BatchJobLaunchers launchers{gateway, options.job.site, true};
     const Submission submission = submission_from_options(options, gateway);
     raise_descriptor_limit();
     FarmDisplay display{command, gateway};
     std::optional<SignalWaiter> signals;
     bool is_interrupted = false;
     workflow::FarmOptions settings = farm_options(command, submission);
+    launchers.take_work(settings.job, submission.runs_here,
+                        fs::weakly_canonical(fs::absolute(settings.output)));
     const workflow::FarmObserver observer{
         .on_progress = [&](const api::FarmStatus& status) { display.show(status); },
         .on_stderr = [&](std::string_view bytes) { display.write_stderr(bytes); },

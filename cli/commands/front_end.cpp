@@ -75,6 +75,7 @@ Shell shell_at(api::Gateway& gateway, const SiteDefinition& site) {
     if (!gateway.transport().is_local() || (home == nullptr && !site.ssh.empty()))
         refuse("the front end of site {} is reached only from its gateway's machine", quote(site.name));
     if (site.ssh.empty() || home == nullptr) return {site, {}};
+    home->require_up();  // The connection is shared through a socket, which only the gateway's host can use.
     remember_agent(home->connections());
     if (!log_in(*home, site))
         fail(ErrorKind::unavailable, "site {} cannot be reached through ssh", quote(site.name));
@@ -91,6 +92,7 @@ std::string site_prologue(const SiteDefinition& site) {
 void try_login(api::Gateway& gateway, const SiteDefinition& site) {
     const Home* const home = gateway.transport().home();
     if (home == nullptr || site.ssh.empty()) return;
+    home->require_up();
     remember_agent(home->connections());
     if (has_terminal()) log_in(*home, site);
 }

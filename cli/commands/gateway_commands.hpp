@@ -16,6 +16,7 @@ struct UpCommand {
     std::optional<int> slots;
     std::vector<std::string> resources;
     bool takes_over = false;
+    bool upgrades_database = false;
     bool opens_grid = false;
     std::optional<std::string> grid_security;
     std::optional<int> https_port;

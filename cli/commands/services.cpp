@@ -72,6 +72,7 @@ int up(const UpCommand& command) {
     if (command.slots) arguments.insert(arguments.end(), {"--slots", std::to_string(*command.slots)});
     for (const std::string& resource : command.resources) arguments.push_back("--resource=" + resource);
     if (command.takes_over) arguments.emplace_back("--take-over");
+    if (command.upgrades_database) arguments.emplace_back("--upgrade-database");
     if (command.opens_grid) arguments.emplace_back("--grid");
     if (command.grid_security)
         arguments.insert(arguments.end(), {"--grid-security", fs::absolute(*command.grid_security)});

@@ -14,11 +14,25 @@ namespace htcgrid::cli {
 
 struct AddSiteCommand {
     SiteDefinition site;
+    std::string preset_origin;  ///< The comment with which the preset says where its facts come from.
     bool json = false;
 };
+/// Reads a built-in preset, or a file of the same form, into the command's site.
+void apply_preset(AddSiteCommand& command, const std::string& name);
 int add_site(const AddSiteCommand& command);
 int list_sites(const JsonOption& command);
 int remove_site(const NameArgument& command);
+
+struct ShowSiteCommand {
+    std::string name;
+    bool json = false;
+};
+int show_site(const ShowSiteCommand& command);
+
+struct PresetsCommand {
+    std::string name;
+};
+int show_presets(const PresetsCommand& command);
 
 struct TestSiteCommand {
     api::TrialRequest request;

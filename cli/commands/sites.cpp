@@ -1,4 +1,4 @@
-// The commands site add, site list, site remove, partitions and ticket.
+// The commands site add, site list, site show, site remove, partitions and ticket.
 #include <algorithm>
 #include <thread>
 
@@ -38,7 +38,8 @@ void add_scheduler_variables(SiteDefinition& site) {
 }
 
 SiteInfo await_check(api::Gateway& gateway, const SiteDefinition& definition) {
-    for (const auto deadline = Clock::now() + 2 * definition.patience + 10s; Clock::now() < deadline;) {
+    // The scheduler is asked several questions, and has `patience` for each.
+    for (const auto deadline = Clock::now() + 5 * definition.patience + 30s; Clock::now() < deadline;) {
         const auto site = find_site(gateway, definition.name);
         if (!site) fail(ErrorKind::conflict, "somebody has removed the site again");
         if (site->is_checked || site->problem) return *site;
@@ -48,11 +49,31 @@ SiteInfo await_check(api::Gateway& gateway, const SiteDefinition& definition) {
          quote(definition.name));
 }
 
+std::string command_line_of(const std::vector<std::string>& words) {
+    std::string line;
+    for (const std::string& word : words) line += (line.empty() ? "" : " ") + shell_word(word);
+    return printable(line);
+}
+
+std::string printable_lines(std::string_view text) {
+    std::string lines;
+    for (const std::string_view line : split(trim(text), '\n')) lines += printable(line) + '\n';
+    return lines;
+}
+
 void print_added_site(const SiteInfo& site, const SiteDefinition& definition, bool is_first) {
     note(fmt::format("Site {} has up to {}, each of {} ({}) for {}. Try it with 'htcgrid site test {}'.",
                      site.name, count_of(definition.max_partitions, "partition"),
                      count_of(definition.nodes, "node"), format_node(site.node),
                      format_duration(site.time_limit.value_or(Duration{})), site.name));
+    if (site.rules.divides_nodes)
+        note(
+            "A partition takes only as many of those cores as its tasks can use, unless you give "
+            "--whole-nodes.");
+    if (site.rules.needs_project)
+        note(
+            "The scheduler refuses a job that names no project, so give --project to the site or to each "
+            "job.");
     if (site.is_guessed)
         note("The scheduler would not say how large its nodes are. The first partition will show it.");
     if (site.is_remote()) {
@@ -78,6 +99,7 @@ int add_site(const AddSiteCommand& command) {
     if (const Home* const home = gateway.transport().home()) {
         if (definition.ssh.empty()) add_scheduler_variables(definition);
         ensure_up(*home);
+        if (definition.traits().sends_files) make_private_directory(home->connections());
     }
     const auto local = find_site(gateway, local_site);
     const auto earlier = find_site(gateway, definition.name).value_or(SiteInfo{}).definition;
@@ -87,9 +109,11 @@ int add_site(const AddSiteCommand& command) {
     const SiteInfo site = await_check(gateway, definition);
     if (!site.is_checked) {
         earlier ? gateway.define_site(*earlier) : gateway.remove_site(definition.name);
+        if (earlier) static_cast<void>(error_from([&] { await_check(gateway, *earlier); }));
         refuse("site {} was not {}: {}", quote(site.name), earlier ? "changed" : "added",
                site.problem.value_or(""));
     }
+    if (!command.preset_origin.empty()) note(command.preset_origin);
     command.json ? print_line(api::to_json(site))
                  : print_added_site(site, definition, local && !local->is_reserved);
     return exit_success;
@@ -98,6 +122,25 @@ int add_site(const AddSiteCommand& command) {
 int list_sites(const JsonOption& command) {
     const api::SiteList list{api::Gateway::from_environment().sites()};
     print(command.json ? api::to_json(list) + "\n" : format_table(site_rows(list.sites)));
+    return exit_success;
+}
+
+int show_site(const ShowSiteCommand& command) {
+    const api::SiteExample example = api::Gateway::from_environment().site_example(command.name);
+    if (command.json) {
+        print_line(api::to_json(example));
+        return exit_success;
+    }
+    std::vector<TableRow> options{{"OPTION", "WORDS", ""}};
+    for (const auto& [name, words, is_used] : example.options)
+        options.push_back({name, command_line_of(words), is_used ? "" : "(left out)"});
+    print(
+        fmt::format("# A partition of the usual size is submitted from its own directory, with:\n{}\n\n"
+                    "# These are htcgrid's options. 'site add --omit OPTION' leaves one out, and --arg adds "
+                    "your own.\n{}\n"
+                    "# job.sh, which the scheduler runs:\n{}\n# node.sh, which that starts on each node:\n{}",
+                    command_line_of(example.command), format_table(options),
+                    printable_lines(example.job_script), printable_lines(example.node_script)));
     return exit_success;
 }
 

@@ -9,10 +9,13 @@
 #include "cli/display/output_printer.hpp"
 #include "cli/display/progress.hpp"
 #include "cli/display/terminal.hpp"
+#include "cli/display/wait_notice.hpp"
 #include "cli/display/watch.hpp"
+#include "cli/submission/batch_job_launchers.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/client/gateway.hpp"
+#include "libhtcgrid/client/temporary_gateway.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/task_list.hpp"
@@ -94,10 +97,13 @@ void handle_signals(const SignalWaiter& signals, const api::Destination& destina
             }
         };
         if (next_signal() == SIGTERM) {
-            note(fmt::format(
-                "\nhtcgrid: terminated. Job {0} goes on: see 'htcgrid wait {0}' and 'htcgrid cat {0}', "
-                "or end it with 'htcgrid cancel {0}'",
-                number(job)));
+            note(accepts_temporary_gateway()
+                     ? fmt::format("\nhtcgrid: terminated. Job {} is kept: see 'htcgrid why {}'", number(job),
+                                   number(job))
+                     : fmt::format("\nhtcgrid: terminated. Job {0} goes on: see 'htcgrid wait {0}' and "
+                                   "'htcgrid cat {0}', "
+                                   "or end it with 'htcgrid cancel {0}'",
+                                   number(job)));
             std::_Exit(128 + SIGTERM);
         }
         note(fmt::format("\nhtcgrid: cancelling job {}", number(job)));
@@ -121,21 +127,21 @@ PrintedJob print_until_it_ends(api::Gateway& gateway, JobId job, bool is_silent)
     // Live output goes only to a terminal: a task may run again, and a program that reads a pipe could not
     // tell the two attempts apart.
     const bool is_live = ::isatty(STDOUT_FILENO) == 1;
-    auto explain_at = bar.is_enabled() ? Clock::now() + std::chrono::seconds{2} : Clock::time_point::max();
+    WaitNotice wait_notice{bar.is_enabled()};
     const auto on_change = [&](std::span<const JobStatus> jobs) {
         const TaskCounts& counts = jobs.front().counts;
         if (!is_silent && counts.ended() > 0) printer.print_ended();
         if (!is_silent && is_live && counts.running > 0 && !printer.print_ended()) printer.print_running();
-        if (!jobs.front().started && Clock::now() > explain_at) {
-            explain_at = Clock::time_point::max();
+        if (jobs.front().started) wait_notice.dismiss();
+        if (const auto why = wait_notice.take(gateway, job)) {
             bar.hide();
-            note(gateway.why({job}));
+            note(*why);
         }
         const bool is_single_running_task = counts.total() == 1 && counts.running == 1;
         is_single_running_task || printer.is_mid_line() ? bar.hide() : bar.show(jobs);
         return true;
     };
-    WatchOptions watch{.on_change = on_change};
+    WatchOptions watch{.on_change = on_change, .redraw_interval = WaitNotice::interval};
     if (bar.is_enabled()) watch.redraw_interval = ProgressBar::redraw_interval;
     JobStatus status = watch_jobs(gateway, {job}, watch).front();
     if (!is_silent) printer.print_all();
@@ -185,17 +191,22 @@ int submit(const SubmitOptions& options) {
 int run(const SubmitOptions& options) {
     if (options.at_front_end) return run_at_front_end(options);
     api::Gateway gateway = api::Gateway::from_environment();
+    BatchJobLaunchers launchers{gateway, options.job.site, !options.dry_run};
     std::vector<Submission> submissions = prepare_submissions(options, gateway);
     if (submissions.front().is_dry_run) return show_dry_run(submissions, options);
     if (submissions.size() > 1)
         refuse("a multiJob is several jobs: use 'htcgrid submit', and then 'htcgrid wait'");
-    return run_submission(gateway, std::move(submissions.front()), options);
+    launchers.take_job(submissions.front().job, submissions.front().runs_here);
+    return run_submission(gateway, std::move(submissions.front()), options,
+                          [&](JobId job) { launchers.follow(job); });
 }
 
-int run_submission(api::Gateway& gateway, Submission submission, const SubmitOptions& options) {
+int run_submission(api::Gateway& gateway, Submission submission, const SubmitOptions& options,
+                   const std::function<void(JobId)>& on_submitted) {
     complete_submission(gateway, submission, options);
     const SignalWaiter signals{SIGINT, SIGTERM, SIGPIPE};
     const JobId id = send_submission(gateway, std::move(submission)).id;
+    if (on_submitted) on_submitted(id);
     handle_signals(signals, gateway.transport().destination(), id);
 
     PrintedJob job;

@@ -15,7 +15,8 @@ int submit_into(SubmitOptions options);
 int run(const SubmitOptions& options);
 int run_at_front_end(const SubmitOptions& options);
 /// Submits the job, prints its output as `run` does, and returns its exit status.
-int run_submission(api::Gateway& gateway, Submission submission, const SubmitOptions& options);
+int run_submission(api::Gateway& gateway, Submission submission, const SubmitOptions& options,
+                   const std::function<void(JobId)>& on_submitted = {});
 
 struct DagCommand {
     std::string file;
@@ -59,6 +60,7 @@ struct FarmCommand {
     std::optional<int> output_header;
     std::optional<int> retries;
     std::optional<std::string> status_file;
+    std::string key;
     bool restarts = false;
 };
 int farm(const FarmCommand& command, const SubmitOptions& options);

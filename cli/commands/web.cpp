@@ -6,10 +6,12 @@
 #include "cli/display/terminal.hpp"
 #include "cli/gateway/targets.hpp"
 #include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/host_record.hpp"
 #include "libhtcgrid/base/names.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/client/gateway.hpp"
+#include "libhtcgrid/client/temporary_gateway.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/json/logins.hpp"
 
@@ -59,13 +61,13 @@ bool open_browser(const std::string& url) {
     }
 }
 
-void explain_how_to_open(const api::Link& link) {
+void explain_how_to_open(const api::Link& link, const std::string& host) {
     const auto left = std::chrono::round<std::chrono::minutes>(link.expires - time_now());
     note(fmt::format("That link logs you in once{}.",
                      left.count() > 0 ? ", within " + count_of(left.count(), "minute") : ""));
     if (!link.port) return;
     note(fmt::format("From another machine, first run: ssh -N -L {0}:127.0.0.1:{0} {1}", *link.port,
-                     printable(account_of(::geteuid()).name + "@" + host_name())));
+                     printable(account_of(::geteuid()).name + "@" + host)));
     note("If your browser cannot find that name, put 127.0.0.1 in its place, and use a new private window.");
 }
 
@@ -79,7 +81,8 @@ int web(const WebCommand& command) {
         note("Your browsers are logged out.");
         return exit_success;
     }
-    if (const Home* const home = transport.home(); home != nullptr && !home->is_up()) {
+    if (const Home* const home = transport.home();
+        home != nullptr && (!home->is_up() || has_temporary_gateway(*home))) {
         if (const int status = up({}); status != exit_success) return status;
     }
     const std::string place = job_parameter(gateway, command);
@@ -90,10 +93,11 @@ int web(const WebCommand& command) {
     print_line(command.json ? api::to_json(api::PageAddress{url, link.port, link.expires}) : url);
     // A link logs in only once, so no browser is opened if it is printed for another program.
     const bool is_wanted = !command.no_browser && !command.json && ::isatty(STDOUT_FILENO) == 1;
-    if (is_wanted && has_display() && open_browser(url)) {
+    const auto host = transport.home() == nullptr ? std::nullopt : other_host(*transport.home());
+    if (is_wanted && !host && has_display() && open_browser(url)) {
         note("It opens in your browser, and logs in only once.");
     } else {
-        explain_how_to_open(link);
+        explain_how_to_open(link, host.value_or(host_name()));
     }
     return exit_success;
 }

@@ -1,7 +1,5 @@
 #include "cli/display/csv.hpp"
 
-#include <csv.h>
-
 #include <charconv>
 #include <utility>
 
@@ -30,9 +28,7 @@ std::string format_cell(std::string_view cell) {
     if (is_formula || text.starts_with('\t')) text.insert(0, "'");
     // A spreadsheet may also cut a line at a semicolon or a tab.
     if (text.find_first_of(",;\t\n\"") == std::string::npos) return text;
-    std::string quoted(csv_write(nullptr, 0, text.data(), text.size()), '\0');
-    csv_write(quoted.data(), quoted.size(), text.data(), text.size());
-    return quoted;
+    return '"' + replace_all(text, "\"", "\"\"") + '"';
 }
 
 }  // namespace

@@ -23,7 +23,8 @@ std::string remark_on(const SiteInfo& site) {
     if (site.is_reserved && !site.is_remote()) return fmt::format("only for --site {}", site.name);
     if (!site.definition) return "";
     std::vector<std::string> remarks;
-    if (site.is_remote()) remarks.push_back("through ssh to " + site.definition->ssh);
+    if (site.definition->traits().sends_files) remarks.emplace_back("no shared files");
+    if (!site.definition->ssh.empty()) remarks.push_back("through ssh to " + site.definition->ssh);
     if (site.definition->is_shared) remarks.emplace_back("shared");
     if (const auto budget = site.definition->core_hours)
         remarks.push_back(fmt::format("{:.2f} of {} core-hours spent", site.core_hours_spent, *budget));

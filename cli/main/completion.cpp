@@ -26,6 +26,7 @@ Candidates ask_gateway(const std::function<void(api::Gateway&, Candidates&)>& as
     Candidates candidates;
     try {
         api::Gateway gateway = api::Gateway::from_environment();
+        if (const Home* const home = gateway.transport().home(); home != nullptr && !home->is_up()) return {};
         gateway.transport().set_deadline(Clock::now() + std::chrono::seconds{2});
         ask(gateway, candidates);
     } catch (const Error&) {
@@ -36,12 +37,13 @@ Candidates ask_gateway(const std::function<void(api::Gateway&, Candidates&)>& as
 
 Candidates recent_jobs() {
     constexpr int most = 30;
-    return ask_gateway([](api::Gateway& gateway, Candidates& jobs) {
-        jobs.push_back({"last", "Your newest job"});
+    Candidates candidates = ask_gateway([](api::Gateway& gateway, Candidates& jobs) {
         for (const JobStatus& job : gateway.list(std::nullopt, most, false))
             jobs.push_back(
                 {std::to_string(number(job.id)), fmt::format("{} {}", name_of(job.state), job.name)});
     });
+    candidates.insert(candidates.begin(), {"last", "Your newest job"});
+    return candidates;
 }
 
 Candidates known_sites() {

@@ -32,6 +32,8 @@ void add_up_and_down(Grammar& grammar) {
         ->take_all();
     app.add_flag("--take-over", options.takes_over,
                  "Move the gateway here from a host that is gone, if that shows no sign of life");
+    app.add_flag("--upgrade-database", options.upgrades_database,
+                 "First move the database to the newest PostgreSQL that is installed");
     app.add_flag("--grid", options.opens_grid, "Open HTTPS and WS-GRAM on loopback, until the next down");
     add_text_option(app, "--grid-security", "DIR",
                     "With its hostcert.pem, hostkey.pem, certificates/ and grid-mapfile (a CA of our own)",

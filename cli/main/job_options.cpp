@@ -126,6 +126,11 @@ void add_placement_options(CLI::App& app, JobDescription& job) {
                       [&](Text text) { job.name = is_utf8(text) ? text : printable(text); });
     add_text_option(app, "--project", "NAME", "The project to run under", job.project);
     add_text_option(app, "--site", "NAME,...", "Run only at these sites", job.site);
+    add_text_option(app, "--qos", "NAME", "The scheduler's quality of service (the site's)", job.qos);
+    add_text_option(app, "--constraint", "TEXT",
+                    "What its nodes must have, in the scheduler's words (the site's)", job.constraint);
+    add_text_option(app, "--reservation", "NAME", "The scheduler's reservation to run in (the site's)",
+                    job.reservation);
     app.add_flag("--race", job.race,
                  "Queue at all its sites at once, and not only where it should end soonest");
     add_number_option(app, "--priority", job.priority, -limits::priority, limits::priority,

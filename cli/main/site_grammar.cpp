@@ -8,13 +8,20 @@
 namespace htcgrid::cli {
 namespace {
 
-void add_site_settings(CLI::App& app, SiteDefinition& site) {
+void add_site_settings(CLI::App& app, AddSiteCommand& command) {
+    SiteDefinition& site = command.site;
     add_argument(app, "NAME", site.name, "What you will call it");
+    // Options are read in the order in which they are added, so the others override the preset.
+    add_parsed_option(app, "--preset", "NAME|FILE",
+                      "Start from the settings for a centre; see 'htcgrid site presets'",
+                      [&command](Text text) { apply_preset(command, text); });
     for (const SiteSetting& setting : site_settings()) {
         const std::string name = "--" + replace_all(setting.key, "_", "-");
         const auto read = [&site, &setting](Text text) { setting.read(site, text); };
         if (setting.value_name == nullptr) {
-            app.add_flag_callback(name, [read] { read("true"); }, setting.help);
+            // The count is negative for --whole-nodes=false, which overrides a preset.
+            const auto read_flag = [read](std::int64_t count) { read(count > 0 ? "true" : "false"); };
+            app.add_flag_function(name, read_flag, setting.help);
             continue;
         }
         CLI::Option* const option = add_parsed_option(app, name, setting.value_name, setting.help, read);
@@ -30,7 +37,15 @@ void add_sites(Grammar& grammar) {
         "  htcgrid site program far 'blastp@2.14=/opt/blast/bin/blastp; module load blast'\n"
         "  htcgrid site test cluster");
     const auto adding = grammar.add(site, "add", "Add a site, or replace all its settings", add_site);
-    add_site_settings(adding.app, adding.options.site);
+    add_site_settings(adding.app, adding.options);
+
+    const auto showing =
+        grammar.add(site, "show", "Print the command and the scripts that its scheduler gets", show_site);
+    add_argument(showing.app, "NAME", showing.options.name, "The site");
+
+    const auto presets =
+        grammar.add(site, "presets", "List the presets for computing centres, or print one", show_presets);
+    presets.app.add_option("NAME", presets.options.name, "The preset to print")->type_name("");
 
     const auto registering = grammar.add(
         site, "program", "Put a program into a site's catalogue, or take it out", register_program);

@@ -109,6 +109,8 @@ void add_farm_options(CLI::App& app, FarmCommand& command, SubmitOptions& option
                       "Stop once N shards have failed (100)");
     add_shell_option(app, options.job);
     app.add_flag("--restart", command.restarts, "Start over, in place of resuming");
+    add_text_option(app, "--key", "KEY", "Once it has finished, the same command with this key runs nothing",
+                    command.key);
     add_text_option(app, "--status", "FILE", "Keep its progress here, as JSON", command.status_file);
     app.add_flag("--json", options.json, "Print that JSON at the end");
     add_resource_options(app, options.job, "What each shard needs");

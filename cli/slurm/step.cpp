@@ -149,8 +149,8 @@ private:
                 note_end(number, WEXITSTATUS(status),
                          fmt::format("Exited with exit code {}", WEXITSTATUS(status)));
             } else {
-                note_end(number, 128 + WTERMSIG(status),
-                         sigdescr_np(WTERMSIG(status)) == nullptr ? "Killed" : sigdescr_np(WTERMSIG(status)));
+                // NOLINTNEXTLINE(*-mt-unsafe): glibc gives each thread a buffer of its own
+                note_end(number, 128 + WTERMSIG(status), ::strsignal(WTERMSIG(status)));
             }
         }
         if (open_mpi_ && open_mpi_->has_ended()) end_step("Open MPI has given it up");

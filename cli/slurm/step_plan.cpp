@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "cli/slurm/formats.hpp"
+#include "libhtcgrid/base/gpus.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/model/indices.hpp"
 #include "workflow/batch/prologue.hpp"
@@ -152,8 +153,8 @@ private:
 
     void plan_devices() {
         const bool is_in_script = variables_.contains("SLURM_JOB_ID");
-        plan_.job_devices =
-            comma_list(value_in(variables_, is_in_script ? "SLURM_JOB_GPUS" : "CUDA_VISIBLE_DEVICES"));
+        plan_.job_devices = is_in_script ? comma_list(value_in(variables_, "SLURM_JOB_GPUS"))
+                                         : gpus_selected_by(variables_).devices;
         std::int64_t devices = std::ssize(plan_.job_devices);
         std::string binding;
         read("ntasks-per-gpu", [&](Text text) { binding = "single:" + text; });
@@ -238,7 +239,7 @@ private:
             std::erase_if(environment, [&](const auto& variable) {
                 const std::string& name = variable.first;
                 const bool describes_job = name.starts_with("SLURM") || name.starts_with("HTCGRID_") ||
-                                           is_listed(name, "CUDA_VISIBLE_DEVICES TMPDIR");
+                                           is_gpu_variable(name) || name == "TMPDIR";
                 return !exported.are_all && !describes_job && std::ranges::count(exported.named, name) == 0;
             });
             // With ALL, a variable that srun has wins over the value in the list.
@@ -317,7 +318,7 @@ Environment rank_environment(const StepPlan& plan, int step, int rank, std::span
         seen.clear();
         for (const int position : plan.device_positions[rank]) seen.push_back(devices[position]);
     }
-    environment["CUDA_VISIBLE_DEVICES"] = fmt::format("{}", fmt::join(seen, ","));
+    environment[gpus_selected_by(plan.environment).variable] = fmt::format("{}", fmt::join(seen, ","));
     return environment;
 }
 

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/gpus.hpp"
 #include "libhtcgrid/base/process.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
@@ -28,8 +29,7 @@ bool describes_outer_job(std::string_view name) {
     const Words prefixes{"SLURM_",   "SLURMD_",   "SRUN_", "PBS_",  "SGE_",       "COBALT_", "LSB_",
                          "_CONDOR_", "FLUX_JOB_", "PMI_",  "PMIX_", "OMPI_COMM_", "HTCGRID_"};
     return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); }) ||
-           is_one_of(name, {"OMP_NUM_THREADS", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
-                            "GPU_DEVICE_ORDINAL"});
+           is_gpu_variable(name) || is_one_of(name, {"OMP_NUM_THREADS", "GPU_DEVICE_ORDINAL"});
 }
 
 bool is_inside_batch_job(const Environment& environment) {

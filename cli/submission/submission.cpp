@@ -157,9 +157,9 @@ void check_given_directory(const JobDescription& job, std::span<const std::strin
 /// A remote site in the settings file leaves no other trace until the gateway first starts, so that file is
 /// searched too.
 bool may_have_remote_sites(const Home& home) {
-    std::error_code ignored;
-    return fs::exists(home.connections(), ignored) ||
-           lower_case(try_read_file(home.settings()).value_or("")).find("ssh") != std::string::npos;
+    if (std::error_code ignored; fs::exists(home.connections(), ignored)) return true;
+    const std::string settings = lower_case(try_read_file(home.settings()).value_or(""));
+    return settings.find("ssh") != std::string::npos || settings.find("condor") != std::string::npos;
 }
 
 std::vector<Submission> from_file(const std::string& file, const SubmitOptions& options,

@@ -1,13 +1,10 @@
 #include "cli/submission/table_file.hpp"
 
-#include <csv.h>
-
 #include <algorithm>
 #include <utility>
 
 #include <fmt/format.h>
 
-#include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
@@ -34,43 +31,55 @@ struct CsvDialect {
     bool trims_spaces = false;
 };
 
+/// Takes one cell off the front of the text, up to the separator or the line's end that follows it. As in RFC
+/// 4180, a cell in quotes may hold anything, with "" for a quote. Returns nothing if the quotes never close.
+/// libcsv would do this, but the build without root needs every library from conda-forge, which lacks it.
+std::optional<std::string> take_cell(std::string_view& text, const CsvDialect& dialect) {
+    const std::string ends{dialect.separator, '\r', '\n'};
+    const auto after_spaces = [&](std::size_t from) {
+        return dialect.trims_spaces ? std::min(text.find_first_not_of(' ', from), text.size()) : from;
+    };
+    text.remove_prefix(after_spaces(0));
+    std::string cell;
+    if (!text.starts_with('"')) {
+        cell = text.substr(0, text.find_first_of(ends));
+        text.remove_prefix(cell.size());
+        if (dialect.trims_spaces) cell.erase(cell.find_last_not_of(' ') + 1);
+        return cell;
+    }
+    for (std::size_t from = 1;;) {
+        const std::size_t mark = text.find('"', from);
+        if (mark == std::string_view::npos) return std::nullopt;
+        cell += text.substr(from, mark - from);
+        if (const std::size_t next = after_spaces(mark + 1);
+            next == text.size() || ends.find(text[next]) != std::string::npos) {
+            text.remove_prefix(next);
+            return cell;
+        }
+        cell += '"';
+        from = mark + (text[mark + 1] == '"' ? 2 : 1);
+    }
+}
+
 /// Visits the rows that are not blank, for as long as `visit` returns true. If the text ends within quotes,
 /// this returns the line on which that row begins.
 std::optional<int> read_rows(std::string_view text, const CsvDialect& dialect,
                              const std::function<bool(const CsvRow&)>& visit) {
-    struct State {
-        std::vector<std::string> cells;
-        std::vector<std::vector<std::string>> rows;
-    } state;
-    const auto on_cell = [](void* data, std::size_t size, void* context) {
-        static_cast<State*>(context)->cells.emplace_back(size == 0 ? "" : static_cast<const char*>(data),
-                                                         size);
-    };
-    const auto on_row = [](int, void* context) {
-        State& read = *static_cast<State*>(context);
-        read.rows.push_back(std::exchange(read.cells, {}));
-    };
-    csv_parser parser{};
-    csv_init(&parser, 0);
-    const Owned<csv_parser, csv_free> owner{&parser};
-    csv_set_delim(&parser, static_cast<unsigned char>(dialect.separator));
-    csv_set_space_func(
-        &parser, dialect.trims_spaces ? +[](unsigned char letter) { return letter == ' ' ? 1 : 0; }
-                                      : +[](unsigned char) { return 0; });
     const char line_end = text.find('\n') == std::string_view::npos ? '\r' : '\n';
-    std::optional<int> first_line;
-    for (int line = 1; !text.empty(); ++line) {
-        const std::string_view piece = text.substr(0, std::min(text.find(line_end), text.size() - 1) + 1);
-        text.remove_prefix(piece.size());
-        if (!first_line && !trim(piece).empty()) first_line = line;
-        csv_parse(&parser, std::to_address(piece.begin()), piece.size(), on_cell, on_row, &state);
-        if (text.empty()) csv_parse(&parser, "\n", 1, on_cell, on_row, &state);
-        for (std::vector<std::string>& cells : std::exchange(state.rows, {})) {
-            const CsvRow row{std::exchange(first_line, std::nullopt).value_or(line), std::move(cells)};
-            if (!row.is_blank() && !visit(row)) return std::nullopt;
+    for (int line = 1; !text.empty();) {
+        const std::string_view before = text;
+        CsvRow row{line};
+        for (bool has_more = true; has_more;) {
+            std::optional<std::string> cell = take_cell(text, dialect);
+            if (!cell) return line;
+            row.cells.push_back(std::move(*cell));
+            has_more = text.starts_with(dialect.separator);
+            if (!text.empty()) text.remove_prefix(1);
         }
+        line += static_cast<int>(std::ranges::count(before.substr(0, before.size() - text.size()), line_end));
+        if (!row.is_blank() && !visit(row)) break;
     }
-    return first_line;
+    return std::nullopt;
 }
 
 std::vector<std::string> names_in(const CsvRow& header) {

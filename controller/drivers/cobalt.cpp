@@ -13,27 +13,24 @@ namespace htcgrid::controller {
 namespace {
 
 /// In script mode the launcher keeps to the node mode by itself.
-Argv submit(const BatchRequest& request) {
-    Argv words{"qsub",
-               "-n",
-               std::to_string(request.nodes),
-               "-t",
-               whole_minutes(request.time),
-               "--cwd",
-               request.directory,
-               "-O",
-               fmt::format("{}/{}", request.directory, request.tag),
-               "--mode",
-               "script"};
-    add_option(words, "-q", request.queue_or_reservation());
-    add_option(words, "-A", request.project);
-    return complete_command(std::move(words), request, {"--jobname", request.tag},
-                            {fmt::format("{}/{}", request.directory, job_file)});
+SubmitCommand submit(const BatchRequest& request) {
+    SubmitCommand command{.program = {"qsub"}};
+    command.options = {
+        {"nodes", {"-n", std::to_string(request.nodes)}},
+        {"time", {"-t", whole_minutes(request.time)}},
+        {"output", {"--cwd", request.directory, "-O", fmt::format("{}/{}", request.directory, request.tag)}},
+        {"shell", {"--mode", "script"}},
+        {request.reservation().empty() ? "queue" : "reservation",
+         with_value("-q", request.queue_or_reservation())},
+        {"project", with_value("-A", request.project)},
+        {"name", {"--jobname", request.tag}}};
+    command.operands = {fmt::format("{}/{}", request.directory, job_file)};
+    return command;
 }
 
 /// The launcher itself is the job, once on each node or with vn twice. No script runs there, so the set-up
 /// comes before cqsub. The base name of -O is the job's name.
-Argv submit_to_blue_gene(const BatchRequest& request) {
+SubmitCommand submit_to_blue_gene(const BatchRequest& request) {
     Argv program = request.launcher;
     program.insert(
         program.begin() + 1,
@@ -43,23 +40,21 @@ Argv submit_to_blue_gene(const BatchRequest& request) {
             refuse("cqsub splits arguments at spaces, and {} has one: give the site another directory",
                    quote(word));
     }
-    Argv words{"cqsub",
-               "-n",
-               std::to_string(request.nodes / launchers_per_node(request.site, request.mode)),
-               "-t",
-               whole_minutes(request.time),
-               "-m",
-               std::string{name_of(request.mode)},
-               "-C",
-               request.directory};
-    add_option(words, "-q", request.site.queue);
-    add_option(words, "-p", request.project);
+    SubmitCommand command{.program = {"cqsub"}};
+    command.options = {
+        {"nodes", {"-n", std::to_string(request.nodes / launchers_per_node(request.site, request.mode))}},
+        {"time", {"-t", whole_minutes(request.time)}},
+        {"tasks", {"-m", std::string{name_of(request.mode)}}},
+        {"output", {"-C", request.directory}},
+        {"queue", with_value("-q", request.site.queue)},
+        {"project", with_value("-p", request.project)},
+        {"name", {"-O", fmt::format("{}/{}", request.directory, request.tag)}}};
+    command.operands = std::move(program);
     if (!request.site.setup.empty()) {
         const std::string setup = setup_prologue(request.site.setup, "the site's setup");
-        words.insert(words.begin(), {"bash", "-c", "{\n" + setup + R"(} >&2; exec "$@")", "bash"});
+        command.program = {"bash", "-c", "{\n" + setup + R"(} >&2; exec "$@")", "bash", "cqsub"};
     }
-    return complete_command(std::move(words), request,
-                            {"-O", fmt::format("{}/{}", request.directory, request.tag)}, program);
+    return command;
 }
 
 /// A message may follow the job's id on the same line.

@@ -10,32 +10,62 @@
 
 namespace htcgrid::controller {
 
-const Driver& driver_for(const SiteDefinition& site) {
-    constexpr std::array drivers{&slurm, &gridengine, &openpbs, &torque, &cobalt, &cobalt_bgl};
+namespace {
+
+/// A spelling that ends in = is a resource, which may stand in a list after -l.
+bool gives_option(std::string_view word, std::string_view spelling) {
+    if (spelling.ends_with('=')) {
+        if (word.starts_with("-l")) word.remove_prefix(2);
+        return std::ranges::any_of(split(word, ','),
+                                   [&](std::string_view part) { return trim(part).starts_with(spelling); });
+    }
+    const bool is_short = spelling.size() == 2;
+    return is_short ? word.starts_with(spelling) : split(word, '=').front() == spelling;
+}
+
+}  // namespace
+
+const Driver& driver_for(Scheduler scheduler) {
+    constexpr std::array drivers{&slurm, &gridengine, &openpbs, &torque, &cobalt, &cobalt_bgl, &htcondor};
     static_assert(drivers.size() == Names<Scheduler>::words.size());
-    return *drivers.at(static_cast<std::size_t>(site.scheduler.value_or(Scheduler::slurm)));
+    return *drivers.at(static_cast<std::size_t>(scheduler));
 }
 
-void add_option(Argv& words, const char* option, const std::string& value) {
-    if (!value.empty()) words.insert(words.end(), {option, value});
+const Driver& driver_for(const SiteDefinition& site) {
+    return driver_for(site.scheduler.value_or(Scheduler::slurm));
 }
 
-Argv complete_command(Argv words, const BatchRequest& request, const Argv& naming, const Argv& program) {
-    words.insert(words.end(), request.site.arguments.begin(), request.site.arguments.end());
-    words.insert(words.end(), naming.begin(), naming.end());
-    words.insert(words.end(), program.begin(), program.end());
-    return words;
+Argv with_value(const char* option, const std::string& value) {
+    return value.empty() ? Argv{} : Argv{option, value};
+}
+
+Argv with_prefix(std::string_view prefix, const std::string& value) {
+    return word_if(!value.empty(), std::string{prefix} + value);
+}
+
+Argv word_if(bool is_wanted, std::string word) {
+    return is_wanted ? Argv{std::move(word)} : Argv{};
 }
 
 /// qsub reads the begin time in its own time zone, which may be far from ours.
-Argv with_begin_time(Argv qsub, const BatchRequest& request) {
+SubmitCommand with_begin_time(SubmitCommand qsub, const BatchRequest& request) {
     if (!request.begin) return qsub;
     std::string digits = format_utc(*request.begin);
     std::erase_if(digits, [](char letter) { return letter < '0' || letter > '9'; });
     constexpr std::size_t up_to_minutes = 12;
-    add_option(qsub, "-a", digits.substr(0, up_to_minutes) + "." + digits.substr(up_to_minutes, 2));
-    qsub.insert(qsub.begin(), {"env", "TZ=UTC0"});
+    qsub.options.push_back(
+        {"begin", with_value("-a", digits.substr(0, up_to_minutes) + "." + digits.substr(up_to_minutes, 2))});
+    qsub.program.insert(qsub.program.begin(), {"env", "TZ=UTC0"});
     return qsub;
+}
+
+bool keeps_option(const SiteDefinition& site, const SubmitOption& option) {
+    const auto is_given = [&](std::string_view spelling) {
+        return !spelling.empty() && std::ranges::any_of(site.arguments, [&](const std::string& word) {
+            return gives_option(word, spelling);
+        });
+    };
+    return !site.omits(option.name) && std::ranges::none_of(split(option.conflicts, ' '), is_given);
 }
 
 std::string whole_minutes(Duration time) {

@@ -10,33 +10,26 @@
 namespace htcgrid::controller {
 namespace {
 
-/// -C '' keeps qsub from looking for options in the script, where it would read any line.
-Argv submit(const BatchRequest& request) {
-    Argv words{"qsub",
-               "-terse",
-               "-w",
-               "e",
-               "-C",
-               "",
-               "-r",
-               "n",
-               "-notify",
-               "-S",
-               "/bin/sh",
-               "-cwd",
-               "-j",
-               "y",
-               "-o",
-               log_file,
-               "-l",
-               "h_rt=" + clock_time(request.time),
-               "-pe",
-               request.site.parallel_environment,
-               std::to_string(std::int64_t{request.nodes} * request.cores)};
-    add_option(words, "-q", request.site.queue);
-    add_option(words, "-A", request.project);
-    add_option(words, "-ar", request.reservation);
-    return complete_command(with_begin_time(std::move(words), request), request, {"-N", request.tag});
+SubmitCommand submit(const BatchRequest& request) {
+    const SiteDefinition& site = request.site;
+    SubmitCommand command{.program = {"qsub"}};
+    command.options = {
+        {"id", {"-terse"}},
+        {"check", {"-w", "e"}},
+        // -C '' keeps qsub from looking for options in the script, where it would read any line.
+        {"shell", {"-C", "", "-S", "/bin/sh", "-cwd"}},
+        {"rerun", {"-r", "n"}},
+        {"survive", {"-notify"}},
+        {"output", {"-j", "y", "-o", log_file}},
+        {"time", {"-l", "h_rt=" + clock_time(request.time)}},
+        {"nodes",
+         {"-pe", site.parallel_environment, std::to_string(std::int64_t{request.nodes} * request.cores)}},
+        {"queue", with_value("-q", site.queue)},
+        {"project", with_value("-A", request.project)},
+        {"constraint", with_value("-l", request.constraint())},
+        {"reservation", with_value("-ar", request.reservation())},
+        {"name", {"-N", request.tag}}};
+    return with_begin_time(std::move(command), request);
 }
 
 std::optional<std::string> read_handle(std::string_view line) {
@@ -106,6 +99,8 @@ QueueDescription read_description(const std::string& queue, std::string_view tex
 constexpr auto refusals = std::to_array<std::string_view>(
     {"job rejected", "Job was rejected", "no suitable queues", "nknown resource", "invalid option",
      "Unknown option", "Connection refused", "ERROR!", "not allowed", "parallel environment", "denied"});
+constexpr auto doubts = std::to_array<std::string_view>({"failed receiving gdi request", "timeout"});
+constexpr auto check_only = std::to_array<std::string_view>({"-w", "v"});
 
 }  // namespace
 
@@ -113,15 +108,33 @@ constexpr Driver gridengine{
     .submit = submit,
     .read_handle = read_handle,
     .refusals = refusals,
+    .doubts = doubts,
+    .check_only = check_only,
     .list = [](const std::string& user) -> Argv { return {"qstat", "-xml", "-u", user}; },
     .read_listing = read_listing,
     .cancel = [](const std::string& handle) -> Argv { return {"qdel", handle}; },
-    // The other hosts have no host file, so each is told its slots.
-    .starter =
-        R"(awk '{ slots[$1] += $2 } END { for (host in slots) print host, slots[host] }' "$PE_HOSTFILE" | {
-    while read -r host slots; do qrsh -inherit -nostdin -noshell "$host" "$@" --slots "$slots" & done
+    // The other hosts have no host file, so each is told its slots. On the first, the script may hold one of
+    // the slots that qrsh would need, so the launcher is started directly there.
+    .starter = R"([ -n "$PE_HOSTFILE" ] || exec "$@"
+awk 'NR == 1 { first = $1 } { slots[$1] += $2 }
+     END { for (host in slots) print host, slots[host], host == first }' "$PE_HOSTFILE" | {
+    while read -r host slots is_first; do
+        if [ "$is_first" = 1 ]; then "$@" --slots "$slots" </dev/null &
+        else qrsh -inherit -nostdin -noshell "$host" "$@" --slots "$slots" &
+        fi
+    done
     wait
 })",
+    .has_ended = R"([ "$SGE_ROOT/$SGE_CELL" = "$2" ] && qstat -j "$1" 2>&1 | grep -q 'do not exist')",
+    // The limit is the least that the job or its queue has. The job's spool directory is as old as the job.
+    .timing =
+        R"sh(limit=$({ timeout 10 qstat -j "$JOB_ID" | sed -n 's/^hard resource_list: *//p' | tr ,= '\n '
+          timeout 10 qconf -sq "$QUEUE"; } 2>/dev/null |
+    awk '$1 ~ /^[hs]_rt$/ && $2 ~ /^[0-9]/ {
+             seconds = split($2, part, ":") == 3 ? 3600 * part[1] + 60 * part[2] + part[3] : $2 + 0
+             if (!least || seconds < least) least = seconds }
+         END { if (least) print least }')
+began=$(stat -c %Y "$SGE_JOB_SPOOL_DIR/config") && ends=${limit:+$((began + limit))})sh",
     .hosts = R"(cat "$PE_HOSTFILE")",
     .describe = []() -> Argv { return {"qstat", "-F", "h_rt", "-xml", "-u", "nobody"}; },
     .read_description = read_description,

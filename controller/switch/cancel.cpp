@@ -70,6 +70,8 @@ const char* cancel_script(std::string_view scheduler) {
     if (scheduler == "gridengine") return R"(qdel "$1")";
     if (scheduler == "openpbs" || scheduler == "torque")
         return R"(ids=$(qselect -N "$1" -u "$2") && { [ -z "$ids" ] || qdel $ids; })";
+    if (scheduler == "htcondor")
+        return R"(condor_rm -constraint "JobBatchName == \"$1\" && Owner == \"$2\"")";
     return nullptr;
 }
 

@@ -11,6 +11,7 @@
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/files.hpp"
 #include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/process.hpp"
 #include "libhtcgrid/base/units.hpp"
 
 namespace htcgrid::xml {
@@ -57,7 +58,7 @@ std::string result_of(const pugi::xpath_query& query, Node document) {
 /// This runs in the child of a threaded process, so it may take no lock but malloc's, which glibc makes safe.
 [[noreturn]] void answer_and_exit(const pugi::xpath_query& query, Node document, int out) noexcept {
     ::dup2(out, STDOUT_FILENO);
-    ::close_range(STDERR_FILENO, ~0U, 0);
+    close_descriptors_from(STDERR_FILENO);
     const itimerval budget{.it_value = {.tv_usec = Duration{limits::xpath_time}.count()}};
     ::setitimer(ITIMER_PROF, &budget, nullptr);
     ::_exit(try_write(STDOUT_FILENO, result_of(query, document) + end_mark) ? 0 : 1);

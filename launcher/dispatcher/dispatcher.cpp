@@ -8,6 +8,7 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/site.hpp"
+#include "libhtcgrid/store/allocations.hpp"
 #include "libhtcgrid/store/audit.hpp"
 #include "libhtcgrid/store/counters.hpp"
 #include "libhtcgrid/store/share_use.hpp"
@@ -60,6 +61,7 @@ Clock::time_point Dispatcher::step(std::vector<IncomingMessage> incoming_message
             wants_round_ = true;
             known_queues_ = {};
         }
+        if (is_tick || hint.pending_actions || has_new_launchers) follow_command_sites();
         exchange(reports, now);
         if (is_tick || hint.pending_actions || has_new_launchers) {
             forward_pending_actions();
@@ -235,6 +237,22 @@ void Dispatcher::sum_up_use() {
     });
     rounds_ = 0;
     round_time_ = {};
+}
+
+/// The launchers in a user's own batch job serve the commands that run there, and leave after the last.
+void Dispatcher::follow_command_sites() {
+    if (std::ranges::none_of(peers_, [](const auto& entry) { return entry.second.serves_commands(); }))
+        return;
+    for (auto& [launcher, sites] : store::read_command_sites(database_.connection())) {
+        const auto connection = connections_.find(launcher);
+        if (connection == connections_.end()) continue;
+        if (sites.empty()) {
+            wire::FromDispatcher message;
+            message.mutable_orders()->set_leave(true);
+            sender_.send(connection->second, message);
+        }
+        peers_.at(connection->second).set_command_sites(std::move(sites));
+    }
 }
 
 /// A drained launcher gives back the tasks that it has not started, and after the deadline the others too.

@@ -98,6 +98,7 @@ private:
     void send_assignments(Round& round, std::map<ConnectionId, wire::FromDispatcher>& replies);
     [[nodiscard]] std::string open_proxy(std::string_view sealed);
     void forward_pending_actions();
+    void follow_command_sites();
     void enforce_drains();
     void sum_up_use();
     void order_cache_checks();

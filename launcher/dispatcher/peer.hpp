@@ -6,6 +6,7 @@
 
 #include "launcher/dispatcher/bad_node_detector.hpp"
 #include "launcher/dispatcher/matcher.hpp"
+#include "libhtcgrid/model/site.hpp"
 
 namespace htcgrid::dispatcher {
 
@@ -31,6 +32,8 @@ public:
     using Detectors = std::map<std::optional<std::string>, BadNodeDetector>;
     [[nodiscard]] Detectors& bad_node_detectors() { return detectors_; }
     [[nodiscard]] bool is_shared() const { return !offer_.group.owner; }
+    [[nodiscard]] bool serves_commands() const { return offer_.site == allocation_site; }
+    void set_command_sites(std::string sites) { offer_.command_sites = std::move(sites); }
     [[nodiscard]] Clock::time_point last_heard() const { return last_heard_; }
     [[nodiscard]] AvailableLauncher availability(Clock::time_point now) const;
     void add_held_cores_to(ShareState& shares) const;

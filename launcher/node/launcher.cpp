@@ -166,6 +166,7 @@ void Launcher::handle_welcome(const wire::Welcome& welcome) {
     *setup.mutable_rules() = welcome.rules();
     setup.set_scratch(options_.scratch.native());
     setup.set_record_directory(options_.record_directory.native());
+    setup.set_gpu_variable(options_.gpu_variable);
     add_variables(*setup.mutable_defaults(), options_.task_defaults);
     add_variables(*setup.mutable_prefixes(), options_.task_prefixes);
     runner_->set_up(std::move(setup), options_.deadline);
@@ -204,6 +205,7 @@ void Launcher::handle_orders(const wire::Orders& orders) {
     withdraw(orders.recall(), std::nullopt);
     withdraw(orders.cancel(), wire::CANCELLED);
     withdraw(orders.interrupt(), wire::LAUNCHER_STOPPED);
+    if (orders.leave()) leave("the command that it was started for has ended");
 }
 
 void Launcher::remember(const wire::Job& job) {

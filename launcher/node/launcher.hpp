@@ -16,6 +16,7 @@
 #include "launcher/node/result_files.hpp"
 #include "launcher/node/staging.hpp"
 #include "launcher/node/uplink.hpp"
+#include "libhtcgrid/base/gpus.hpp"
 
 namespace htcgrid::node {
 
@@ -36,6 +37,7 @@ struct LauncherOptions {
     /// In a job's own allocation, the HOST:PORT at which its peers can reach the task.
     std::string contact;
     std::string task_socket{};  ///< The abstract Unix socket at which tasks add to their jobs.
+    std::string gpu_variable = nvidia_variable;  ///< The variable that selects a task's GPUs.
 };
 
 class Launcher {

@@ -8,6 +8,7 @@
 #include "launcher/shepherd/layout.hpp"
 #include "launcher/shepherd/shepherd.hpp"
 #include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/gpus.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/config/arguments.hpp"
@@ -69,9 +70,11 @@ void add_options(CLI::App& app, LauncherOptions& options, Arguments& arguments) 
     app.add_option("TICKET", arguments.ticket,
                    "The private file that names the partition, its secret and its dispatchers")
         ->required();
-    add_number_option(app, "--slots", options.resources.slots, 1, limits::slots, "Cores to offer");
-    add_parsed_option(app, "--memory", "SIZE", "Memory to offer",
-                      [&](Text text) { options.resources.memory = parse_size(text); });
+    add_number_option(app, "--slots", options.resources.slots, 1, limits::slots, "Cores to offer")
+        ->take_last();
+    add_parsed_option(app, "--memory", "SIZE", "Memory to offer", [&](Text text) {
+        options.resources.memory = parse_size(text);
+    })->take_last();
     add_parsed_option(app, "--resource", "NAME=AMOUNT", "A named resource to offer (repeatable)",
                       [&](Text text) { options.resources.named.assign(text); })
         ->take_all();
@@ -102,9 +105,10 @@ int run(int argc, char** argv) {
     const Allocation allocation = read_allocation(
         variables, try_read_file(environment_variable("PE_HOSTFILE").value_or("")).value_or(""), host_name());
     const std::vector<int> cpus = granted_cpus();
+    const Gpus gpus = granted_gpus(variables);
     LauncherOptions options{.host = allocation.host.value_or(host_name()),
                             .resources = {allocation.cores.value_or(static_cast<int>(cpus.size())), cpus,
-                                          allocation.memory.value_or(granted_memory()), granted_devices()},
+                                          allocation.memory.value_or(granted_memory()), gpus.devices},
                             .idle_timeout = 1h,
                             .is_in_allocation = variables.contains(in_allocation_variable),
                             .is_warned_of_end = allocation.warns_of_end};
@@ -128,6 +132,10 @@ int run(int argc, char** argv) {
     options.task_defaults = arguments.leads ? variables : setup.changed;
     options.task_prefixes = setup.added_paths;
     options.task_defaults.erase(before_setup_variable);
+    options.gpu_variable = gpus.variable;
+    // Intel's numbers stand for whole cards or for their tiles, so tasks must count in the way that we have.
+    if (constexpr const char* numbering = "ZE_FLAT_DEVICE_HIERARCHY"; options.gpu_variable == intel_variable)
+        options.task_defaults.emplace(numbering, environment_variable(numbering).value_or("COMPOSITE"));
     const fs::path ticket = fs::absolute(arguments.ticket);
     poll_until([&] { return ::access(ticket.c_str(), F_OK) == 0; }, options.start_timeout.value_or(0s));
     options.record_directory =

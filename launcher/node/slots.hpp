@@ -13,7 +13,7 @@ struct NodeResources {
     int slots = 1;
     std::vector<int> cpus;  ///< If there are more slots than CPUs, the slots share them.
     std::int64_t memory = 0;
-    std::vector<std::string> devices;  ///< Its GPUs, as CUDA names them.
+    std::vector<std::string> devices;  ///< Its GPUs, as their maker's variable names them.
     Amounts named{};                   ///< Its other named resources.
 
     [[nodiscard]] ResourceSet capacity() const;

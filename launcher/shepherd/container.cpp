@@ -5,6 +5,7 @@
 
 #include "launcher/shepherd/spawn.hpp"
 #include "launcher/shepherd/watch.hpp"
+#include "libhtcgrid/base/gpus.hpp"
 #include "libhtcgrid/base/limits.hpp"
 
 namespace htcgrid::node {
@@ -22,7 +23,8 @@ public:
 
 std::set<std::string> given_to_container(const Environment& environment, const TaskSpec& task,
                                          const SharedSpec& shared) {
-    std::set<std::string> names{"OMP_NUM_THREADS", "CUDA_VISIBLE_DEVICES", "X509_USER_PROXY"};
+    std::set<std::string> names{"OMP_NUM_THREADS", "X509_USER_PROXY"};
+    names.insert(gpu_variables.begin(), gpu_variables.end());
     if (task.clean_environment != true)
         names.insert(shared.given_variables.begin(), shared.given_variables.end());
     for (const auto& [name, value] : environment) {

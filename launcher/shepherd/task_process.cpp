@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "launcher/shepherd/layout.hpp"
+#include "libhtcgrid/base/gpus.hpp"
 #include "libhtcgrid/model/catalogue.hpp"
 #include "libhtcgrid/model/placeholders.hpp"
 #include "libhtcgrid/model/validate.hpp"
@@ -25,6 +26,24 @@ int threads_per_process(const TaskSpec& spec, int cores) {
     return ranks > 0 ? spec.resources.cpus.value_or(1) / ranks : 1;
 }
 
+using VariableViews = std::map<std::string_view, std::string_view>;
+
+void select_gpus(VariableViews& variables, std::string_view selector, std::string_view devices,
+                 std::span<const Environment::value_type* const> given) {
+    if (devices.empty()) {
+        // A task that has asked for no GPU may name devices itself.
+        const auto names_devices = [](const auto* variable) { return is_gpu_variable(variable->first); };
+        if (std::ranges::any_of(given, names_devices)) return;
+        variables[nvidia_variable] = "";
+        variables[selector] = value_for_no_gpu(selector);
+        return;
+    }
+    // AMD's libraries would take these for a further choice among the devices that are selected.
+    for (const char* const name : {nvidia_variable, "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"})
+        variables.erase(name);
+    variables[selector] = devices;
+}
+
 void set_environment(TaskProcess& process, const TaskSpec& spec, const SharedSpec& shared,
                      const AttemptSetting& setting) {
     const auto& [task, setup, account] = setting;
@@ -39,11 +58,11 @@ void set_environment(TaskProcess& process, const TaskSpec& spec, const SharedSpe
     const std::string attempt = std::to_string(task.attempt().number());
     const std::string devices = fmt::format("{}", fmt::join(task.devices(), ","));
     const std::string threads = std::to_string(threads_per_process(spec, task.cores()));
-    std::map<std::string_view, std::string_view> variables{{"PATH", default_search_path},
-                                                           {"HOME", account.home},
-                                                           {"USER", account.name},
-                                                           {"LOGNAME", account.name},
-                                                           {"OMP_NUM_THREADS", threads}};
+    VariableViews variables{{"PATH", default_search_path},
+                            {"HOME", account.home},
+                            {"USER", account.name},
+                            {"LOGNAME", account.name},
+                            {"OMP_NUM_THREADS", threads}};
     for (const wire::Variable& variable : setup.defaults()) variables[variable.name()] = variable.value();
     // A batch job's own value would be for all the cores.
     if (has_ranks(spec)) variables["OMP_NUM_THREADS"] = threads;
@@ -58,10 +77,7 @@ void set_environment(TaskProcess& process, const TaskSpec& spec, const SharedSpe
             path = extended.emplace_back(prefix.value() + std::string{path});
     }
     variables["PWD"] = process.directory;
-    // A task that has asked for no GPU may name devices itself.
-    if (!devices.empty() ||
-        std::ranges::count(given, "CUDA_VISIBLE_DEVICES", &Environment::value_type::first) == 0)
-        variables["CUDA_VISIBLE_DEVICES"] = devices;
+    select_gpus(variables, setup.gpu_variable(), devices, given);
     variables["HTCGRID_JOB_ID"] = job;
     variables["HTCGRID_TASK_INDEX"] = index;
     variables["HTCGRID_ATTEMPT"] = attempt;

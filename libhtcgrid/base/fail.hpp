@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <utility>
 
 #include <fmt/core.h>
@@ -24,6 +25,17 @@ template <class... Args>
     ErrorText text = error.text();
     text.subject = text.subject.empty() ? subject : subject + ": " + text.subject;
     return Error{error.kind(), std::move(text)};
+}
+
+/// Runs `work`, and returns the Error that it has thrown, if any.
+template <class Work>
+[[nodiscard]] std::optional<Error> error_from(Work work) {
+    try {
+        work();
+        return std::nullopt;
+    } catch (const Error& error) {
+        return error;
+    }
 }
 
 /// Runs `work`. If that fails, the error says what it is about, which `subject()` returns.

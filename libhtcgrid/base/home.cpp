@@ -29,12 +29,12 @@ void Home::create() const {
 }
 
 bool Home::is_up() const {
-    if (const auto host = other_host(*this)) fail_on_other_host(*this, *host);
-    return is_gateway_lock_held(*this);
+    return other_host(*this) || is_gateway_lock_held(*this);
 }
 
 void Home::require_up() const {
-    if (is_up()) return;
+    if (const auto host = other_host(*this)) fail_on_other_host(*this, *host);
+    if (is_gateway_lock_held(*this)) return;
     if (::access(run().c_str(), X_OK) != 0 && errno == EACCES) {
         fail(ErrorKind::forbidden, "{} is another user's home: set HTCGRID_HOME to a directory of your own",
              quote(root_.native()));

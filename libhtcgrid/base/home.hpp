@@ -29,7 +29,7 @@ public:
     /// The scripts and logs of batch jobs.
     [[nodiscard]] fs::path batch() const { return root_ / "batch"; }
     [[nodiscard]] fs::path scratch() const { return root_ / "scratch"; }
-    /// The sockets of ssh connections. It is there once a remote site has been added.
+    /// The sockets of ssh connections. It is there once any remote site has been added, with or without ssh.
     [[nodiscard]] fs::path connections() const { return root_ / "ssh"; }
     /// The CA, host certificate and proxy that `up --grid` makes if it is given none.
     [[nodiscard]] fs::path grid_security() const { return root_ / "grid-security"; }
@@ -44,12 +44,20 @@ public:
     /// What `htcgrid env` exports about the grid protocols, in JSON. The file exists while they are enabled.
     [[nodiscard]] fs::path grid_exports() const { return run() / "grid-exports"; }
 
+    /// The commands for which a temporary gateway runs (libhtcgrid/client/temporary_gateway.hpp).
+    [[nodiscard]] fs::path temporary_users() const { return run() / "temporary"; }
+    /// The batch job in which the gateway was last started. The file is absent if that was in none.
+    [[nodiscard]] fs::path gateway_batch_job() const { return run() / "batch-job"; }
+    /// Where commands on other hosts ask for a port (libhtcgrid/client/other_host.hpp).
+    [[nodiscard]] fs::path host_ports() const { return run() / "host-ports"; }
+    /// The key and certificate by which those commands and the gateway know each other.
+    [[nodiscard]] fs::path host_credential() const { return run() / "hosts.pem"; }
+
     void create() const;
 
-    /// Whether the gateway runs, or has a supervisor that is about to restart it.
-    /// Throws if it runs on another machine.
+    /// Whether the gateway runs on any host, or has a supervisor that is about to restart it.
     [[nodiscard]] bool is_up() const;
-    /// Throws an error that gives the remedy, unless the gateway is up.
+    /// Throws an error that gives the remedy, unless the gateway is up on this host.
     void require_up() const;
 
 private:

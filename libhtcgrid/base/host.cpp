@@ -26,17 +26,13 @@ std::optional<Account> look_up(Lookup lookup, Key key) {
     return Account{.name = entry.pw_name, .uid = entry.pw_uid, .gid = entry.pw_gid, .home = entry.pw_dir};
 }
 
-std::vector<std::string> nvidia_devices() {
-    std::vector<std::string> devices;
-    std::error_code ignored;
-    for (const auto& entry : fs::directory_iterator{"/dev", ignored}) {
-        const std::string name = entry.path().filename();
-        // CUDA numbers the devices that it can see from 0, whatever their files are called.
-        if (name.starts_with("nvidia") && to_integer<unsigned>(name.substr(6))) {
-            devices.push_back(std::to_string(devices.size()));
-        }
+/// Returns the least limit of a control group and those above it.
+std::int64_t memory_limit_of(const fs::path& mount, fs::path group, const char* file, std::int64_t memory) {
+    for (;; group = group.parent_path()) {
+        const std::string limit = try_read_file(mount / group.relative_path() / file).value_or("");
+        memory = std::min(memory, to_integer<std::int64_t>(trim(limit)).value_or(memory));
+        if (!group.has_relative_path()) return memory;
     }
-    return devices;
 }
 
 }  // namespace
@@ -103,38 +99,19 @@ std::vector<int> granted_cpus() {
     return cpus;
 }
 
-std::vector<std::string> granted_devices() {
-    const auto visible = environment_variable("CUDA_VISIBLE_DEVICES");
-    if (!visible) return nvidia_devices();
-    std::vector<std::string> devices;
-    for (const std::string_view entry : split(*visible, ',')) {
-        // CUDA stops at the first entry that is no device. "-1" and "NoDevFiles" are used to mean none.
-        const std::string_view name = trim(entry);
-        if (!to_integer<unsigned>(name) && !name.starts_with("GPU-") && !name.starts_with("MIG-")) break;
-        devices.push_back(printable(name));
-    }
-    return devices;
-}
-
-std::vector<std::string> choose_devices(int count) {
-    std::vector<std::string> devices = granted_devices();
-    if (!devices.empty() && std::ssize(devices) < count)
-        refuse("this process may use only {}, not {}", count_of(std::ssize(devices), "GPU"), count);
-    while (std::ssize(devices) < count) devices.push_back(std::to_string(devices.size()));
-    devices.resize(count);
-    return devices;
-}
-
-std::int64_t granted_memory() {
+std::int64_t granted_memory(const std::filesystem::path& root) {
     std::int64_t memory = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
-    const std::string groups = try_read_file("/proc/self/cgroup").value_or("");
+    const std::string groups = try_read_file(root / "proc/self/cgroup").value_or("");
+    // A line is NUMBER:CONTROLLERS:PATH. Version 2 has one line, with no controllers.
     for (const std::string_view line : split(groups, '\n')) {
-        if (!line.starts_with("0::/")) continue;
-        for (fs::path group = line.substr(3);; group = group.parent_path()) {
-            const auto limit = try_read_file("/sys/fs/cgroup" + (group / "memory.max").native()).value_or("");
-            memory = std::min(memory, to_integer<std::int64_t>(trim(limit)).value_or(memory));
-            if (!group.has_relative_path()) break;
-        }
+        const std::size_t path = line.find(":/");
+        if (path == std::string_view::npos) continue;
+        const std::string_view controllers = split(line, ':')[1];
+        if (controllers.empty())
+            memory = memory_limit_of(root / "sys/fs/cgroup", line.substr(path + 1), "memory.max", memory);
+        if (std::ranges::count(split(controllers, ','), "memory") > 0)
+            memory = memory_limit_of(root / "sys/fs/cgroup/memory", line.substr(path + 1),
+                                     "memory.limit_in_bytes", memory);
     }
     return memory;
 }

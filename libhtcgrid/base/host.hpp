@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -40,13 +41,9 @@ using Environment = std::map<std::string, std::string>;
 /// The CPUs of this process's affinity mask.
 [[nodiscard]] std::vector<int> granted_cpus();
 
-/// The entries of CUDA_VISIBLE_DEVICES, or else every NVIDIA device.
-[[nodiscard]] std::vector<std::string> granted_devices();
-/// The first `count` of those. If none can be found, they are taken to be numbered from 0.
-[[nodiscard]] std::vector<std::string> choose_devices(int count);
-
-/// The machine's memory, or the limit of this process's control group if that is less.
-[[nodiscard]] std::int64_t granted_memory();
+/// The machine's memory, or the limit of this process's control group if that is less. Control groups of both
+/// versions are read, under that root directory.
+[[nodiscard]] std::int64_t granted_memory(const std::filesystem::path& root = "/");
 
 /// Raises the limit on open files as far as allowed, and returns it.
 std::int64_t raise_descriptor_limit();

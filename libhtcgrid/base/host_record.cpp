@@ -71,9 +71,20 @@ std::optional<std::string> other_host(const Home& home) {
 
 void fail_on_other_host(const Home& home, const std::string& host) {
     fail(ErrorKind::unavailable,
-         "the gateway in {} runs on {}: work there, or set another HTCGRID_HOME. If that host is gone, run "
-         "'htcgrid up --take-over'",
+         "the gateway in {} runs on {}: do this there, or move it here with 'htcgrid down' and 'htcgrid up'",
          quote(home.root().native()), host);
+}
+
+void fail_on_silent_host(const Home& home, const std::string& host) {
+    fail(ErrorKind::unavailable,
+         "the gateway in {} runs on {}, which shows no sign of life. If that host is gone, run 'htcgrid up "
+         "--take-over'",
+         quote(home.root().native()), host);
+}
+
+void refresh_directory(const fs::path& directory) {
+    std::error_code ignored;
+    const fs::directory_iterator opened{directory, ignored};
 }
 
 }  // namespace htcgrid

@@ -46,7 +46,11 @@ struct HostRecord {
 /// The name of the host that runs the gateway, or that died while it did, unless that is this host.
 [[nodiscard]] std::optional<std::string> other_host(const Home& home);
 
-/// Throws the Error that tells a user where the gateway runs, and what they can do.
+/// Throws the Error that tells a user where the gateway runs, for what can be done only there.
 [[noreturn]] void fail_on_other_host(const Home& home, const std::string& host);
+[[noreturn]] void fail_on_silent_host(const Home& home, const std::string& host);
+
+/// Makes NFS forget that a file was missing from the directory, which another host may have made since.
+void refresh_directory(const fs::path& directory);
 
 }  // namespace htcgrid

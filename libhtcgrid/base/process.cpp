@@ -24,10 +24,19 @@ Fd duplicate_above(int fd, int floor) {
     return copy;
 }
 
+/// The headers of glibc 2.28 know neither the system call close_range nor its flag.
+constexpr long close_range_call = 436;
+constexpr unsigned close_range_on_exec = 4;
+
+/// Kernels before 5.11 cannot treat a range of descriptors at once, so each is visited up to this one.
+long descriptor_end() noexcept {
+    return std::min(::sysconf(_SC_OPEN_MAX), 65536L);
+}
+
 void close_on_exec_from(int first) noexcept {
-    if (::close_range(first, ~0U, CLOSE_RANGE_CLOEXEC) == 0) return;
-    const long end = std::min(::sysconf(_SC_OPEN_MAX), 65536L);  // Kernels before 5.11 lack that flag.
-    for (int fd = first; fd < end; ++fd) ::fcntl(fd, F_SETFD, FD_CLOEXEC);
+    if (::syscall(close_range_call, first, ~0U, close_range_on_exec) == 0) return;
+    for (int fd = first, end = static_cast<int>(descriptor_end()); fd < end; ++fd)
+        ::fcntl(fd, F_SETFD, FD_CLOEXEC);
 }
 
 /// Puts every signal back to its default action. Safe between fork and exec.
@@ -57,6 +66,7 @@ void exec_in_child(const ProcessSpec& spec, const std::vector<Fd>& fds, char* co
         close_on_exec_from(next);
         if (::chdir("/") != 0) return;
     }
+    if (spec.has_own_group) ::setpgid(0, 0);
     ::execve(spec.program.c_str(), argv, envp);
 }
 
@@ -112,6 +122,11 @@ int wait_for_exit(pid_t child) {
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
+void close_descriptors_from(int first) noexcept {
+    if (::syscall(close_range_call, first, ~0U, 0U) == 0) return;
+    for (int fd = first, end = static_cast<int>(descriptor_end()); fd < end; ++fd) ::close(fd);
+}
+
 void reap_children() {
     while (::waitpid(-1, nullptr, WNOHANG | __WNOTHREAD) > 0) {
     }
@@ -133,7 +148,8 @@ std::vector<std::string> own_environment() {
 
 std::vector<std::string> service_environment() {
     std::vector<std::string> kept;
-    for (const char* name : {"PATH", "HOME", "TZ", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES"}) {
+    for (const char* name : {"PATH", "HOME", "TZ", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES",
+                             "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK", "ZE_FLAT_DEVICE_HIERARCHY"}) {
         if (const auto value = environment_variable(name)) kept.push_back(fmt::format("{}={}", name, *value));
     }
     for (const char* name : {in_allocation_variable, "SLURM_JOB_ID", "PBS_JOBID", "SGE_TASK_ID",

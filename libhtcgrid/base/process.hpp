@@ -32,6 +32,8 @@ struct ProcessSpec {
     /// Whether it keeps our session, directory, ignored signals and inheritable descriptors, as a shell's
     /// child does. Otherwise it starts in "/", in a session of its own.
     bool is_attached = false;
+    bool has_own_group =
+        false;  ///< Whether an attached process leads a new process group, which Ctrl-C does not reach.
 };
 
 struct StartError : Error {
@@ -44,6 +46,9 @@ pid_t start_process(const ProcessSpec& spec);
 
 /// Waits for a child and returns its exit code, or 128 plus the signal.
 int wait_for_exit(pid_t child);
+
+/// Closes that descriptor and all higher ones. It is safe in the child of a threaded process.
+void close_descriptors_from(int first) noexcept;
 
 /// Collects every child that has ended, but for those that other threads have started.
 void reap_children();

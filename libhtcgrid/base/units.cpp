@@ -9,6 +9,7 @@
 
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/signals.hpp"
 #include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid {
@@ -118,7 +119,7 @@ Warning parse_warning(std::string_view text) {
     const std::size_t at = text.find('@');
     const std::string name = replace_all(lower_case(text.substr(0, at)), "sig", "");
     for (int signal = 1; signal < 32 && at != std::string::npos; ++signal) {
-        if (name == lower_case(sigabbrev_np(signal)) || name == std::to_string(signal))
+        if (name == lower_case(signal_abbreviation(signal)) || name == std::to_string(signal))
             return {signal, parse_duration(text.substr(at + 1))};
     }
     refuse("{} is not a signal and a time, such as USR1@5m", quote(text));

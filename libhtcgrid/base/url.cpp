@@ -1,7 +1,10 @@
 #include "libhtcgrid/base/url.hpp"
 
 #include <boost/url.hpp>
+#include <boost/version.hpp>
+#if BOOST_VERSION < 108200
 #include <boost/url/src.hpp>
+#endif
 
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/text.hpp"

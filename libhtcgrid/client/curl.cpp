@@ -1,6 +1,7 @@
 #include "libhtcgrid/client/curl.hpp"
 
 #include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/base/late_library.hpp"
 #include "libhtcgrid/base/text.hpp"
 
@@ -25,6 +26,19 @@ const CurlFunctions& load_curl() {
     return functions;
 }
 
+/// The libcurl of our archive was built elsewhere, so it does not know where this system keeps its CAs.
+const std::string& system_ca_file() {
+    static const std::string file = [] {
+        for (const std::string& candidate : std::initializer_list<std::string>{
+                 environment_variable("SSL_CERT_FILE").value_or(""), "/etc/ssl/certs/ca-certificates.crt",
+                 "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+            if (::access(candidate.c_str(), R_OK) == 0) return candidate;
+        }
+        return std::string{};
+    }();
+    return file;
+}
+
 }  // namespace
 
 Curl::Curl() : library_{load_curl()} {
@@ -38,6 +52,7 @@ void Curl::reset_for(const std::string& url) {
     set(CURLOPT_URL, url.c_str());
     set(CURLOPT_PROTOCOLS_STR, "http,https");
     set(CURLOPT_SSLVERSION, long{CURL_SSLVERSION_TLSv1_2});
+    set(CURLOPT_CAINFO, system_ca_file().empty() ? nullptr : system_ca_file().c_str());
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_CONNECTTIMEOUT, 30L);
 }

@@ -137,6 +137,10 @@ void Gateway::define_site(const SiteDefinition& site) {
     transport_.send("PUT", path_of_site(site.name), to_json(site));
 }
 
+SiteExample Gateway::site_example(const std::string& name) {
+    return parse_reply<SiteExample>(transport_.send("GET", path_of_site(name) + "/example"));
+}
+
 void Gateway::remove_site(const std::string& name) {
     transport_.send("DELETE", path_of_site(name));
 }
@@ -158,6 +162,15 @@ IssuedTicket Gateway::issue_ticket(const TicketRequest& request) {
 
 void Gateway::revoke_ticket(PartitionId partition) {
     transport_.send("DELETE", fmt::format("/v1/tickets/{}", number(partition)));
+}
+
+IssuedTicket Gateway::put_allocation(const AllocationRequest& request) {
+    return parse_reply<IssuedTicket>(transport_.send("POST", "/v1/allocations", to_json(request)));
+}
+
+void Gateway::end_allocation(PartitionId partition, bool is_confirmed) {
+    transport_.send("DELETE",
+                    fmt::format("/v1/allocations/{}?confirmed={:d}", number(partition), is_confirmed));
 }
 
 UsageList Gateway::usage(std::optional<Duration> since, const std::string& site) {

@@ -59,12 +59,16 @@ public:
 
     std::vector<SiteInfo> sites();
     void define_site(const SiteDefinition& site);
+    SiteExample site_example(const std::string& name);
     void remove_site(const std::string& name);
     JobId start_trial(const TrialRequest& request);
     /// Lists up to `ended` of the partitions that ended last, and then the live ones.
     std::vector<PartitionInfo> partitions(int ended);
     IssuedTicket issue_ticket(const TicketRequest& request);
     void revoke_ticket(PartitionId partition);
+    IssuedTicket put_allocation(const AllocationRequest& request);
+    /// Unless the scheduler has confirmed the batch job's end, a partition that still has tasks is kept.
+    void end_allocation(PartitionId partition, bool is_confirmed);
     UsageList usage(std::optional<Duration> since, const std::string& site);
 
     PoolList pools();

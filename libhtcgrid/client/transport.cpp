@@ -4,12 +4,16 @@
 
 #include "libhtcgrid/auth/x509.hpp"
 #include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/host_record.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/base/url.hpp"
 #include "libhtcgrid/client/curl.hpp"
 #include "libhtcgrid/client/local_http.hpp"
+#include "libhtcgrid/client/other_host.hpp"
+#include "libhtcgrid/client/own_task.hpp"
+#include "libhtcgrid/client/temporary_gateway.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/json/messages.hpp"
 
@@ -22,6 +26,11 @@ using namespace std::chrono_literals;
 constexpr Clock::duration restart_timeout = 60s;
 /// A remote gateway that has never answered is more likely mistyped than restarting.
 constexpr Clock::duration first_contact_timeout = 3s;
+/// A gateway on another host looks for requests for a port every 2 seconds, through a file system that may
+/// lag.
+constexpr Clock::duration other_host_timeout = 15s;
+/// After this long without an answer, a gateway that may have ended with its batch job is looked into.
+constexpr Clock::duration takeover_delay = 4s;
 constexpr Clock::duration longest_request = 10min;
 /// The gateway reads the whole file before it answers its last piece.
 constexpr Clock::duration longest_upload = 3h;
@@ -30,6 +39,19 @@ constexpr long status_unavailable = 503;
 std::size_t append_to_reply(char* data, std::size_t /*unit*/, std::size_t size, void* reply) {
     static_cast<std::string*>(reply)->append(data, size);
     return size;
+}
+
+/// A task must not start a gateway, which would end with it.
+bool may_start_gateway(const Home& home) {
+    return accepts_temporary_gateway() || (is_gateway_short_lived(home) && !own_task());
+}
+
+/// Takes over from a gateway on another host that was bound to vanish, and has. Returns whether it has moved.
+bool replace_dead_gateway(const Home& home) {
+    if (!is_gateway_short_lived(home) || !may_start_gateway(home)) return false;
+    const std::optional<std::string> host = other_host(home);
+    start_temporary_gateway(home);
+    return other_host(home) != host;
 }
 
 }  // namespace
@@ -95,7 +117,6 @@ std::string Transport::describe_no_reply(const std::string& cause) const {
 Transport::TryResult Transport::try_locally(const char* method, const std::string& path,
                                             std::string_view body, const std::vector<std::string>& headers) {
     if (!socket_directory_) {
-        if (home() != nullptr) home()->require_up();
         if (::access(socket_path().parent_path().c_str(), X_OK) != 0)
             throw Error{ErrorKind::unavailable, describe_no_reply(error_text())};
         socket_directory_.emplace(socket_path().parent_path());
@@ -106,14 +127,9 @@ Transport::TryResult Transport::try_locally(const char* method, const std::strin
     return {.failure = describe_no_reply(local_->cause())};
 }
 
-Transport::TryResult Transport::try_remotely(const char* method, const std::string& path,
-                                             std::string_view body, std::vector<std::string> headers) {
-    const Remote& remote = std::get<Remote>(destination_);
-    Reply reply;
-    curl_->reset_for(remote.url + path);
-    curl_->use_grid_files(remote.credential, remote.ca_directory);
+int Transport::send_with_curl(const char* method, const std::string& path, std::string_view body,
+                              std::vector<std::string> headers, Reply& reply) {
     headers.emplace_back("Expect:");
-    if (!remote.token.empty()) headers.push_back("Authorization: Bearer " + remote.token);
     curl_->set_headers(headers);
     curl_->set(CURLOPT_TIMEOUT_MS, static_cast<long>(request_timeout(path) / 1ms));
     curl_->set(CURLOPT_CUSTOMREQUEST, method);
@@ -122,6 +138,49 @@ Transport::TryResult Transport::try_remotely(const char* method, const std::stri
     if (!body.empty()) curl_->set_body(body);
     const CURLcode code = curl_->perform();
     reply.status = curl_->status();
+    return code;
+}
+
+Transport::TryResult Transport::try_other_host(OtherHost& host, const char* method, const std::string& path,
+                                               std::string_view body,
+                                               const std::vector<std::string>& headers) {
+    const Home& own = std::get<Home>(destination_);
+    const auto no_answer = [&](const std::string& cause) {
+        return TryResult{
+            .failure = fmt::format(
+                "the gateway in {} runs on {}, and does not answer at {} ({}). If that host is gone, run "
+                "'htcgrid up --take-over'. If it cannot be reached from here, work there",
+                quote(own.root().native()), host.name, host.address, cause)};
+    };
+    if (!host.port) host.port = ask_for_port(own, host.address);
+    if (!host.port) return no_answer("it opens no port there");
+    if (!curl_) curl_ = std::make_shared<Curl>();
+    const fs::path credential = own.host_credential();
+    curl_->reset_for(fmt::format("https://{}{}", to_string(Address{host.address, *host.port}), path));
+    curl_->use_grid_files(auth::CredentialFiles{credential, credential}, std::nullopt);
+    // The home's own certificate is the only one that is trusted, so the name in it need not be checked.
+    curl_->set(CURLOPT_CAINFO, credential.c_str());
+    curl_->set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
+    curl_->set(CURLOPT_SSL_VERIFYHOST, 0L);
+    curl_->set(CURLOPT_PROXY, "");
+    // A host that has died answers nothing at all, not even to a request that waits for a job.
+    curl_->set(CURLOPT_CONNECTTIMEOUT, 5L);
+    curl_->set(CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_->set(CURLOPT_TCP_KEEPIDLE, 5L);
+    curl_->set(CURLOPT_TCP_KEEPINTVL, 2L);
+    Reply reply;
+    const auto code = static_cast<CURLcode>(send_with_curl(method, path, body, headers, reply));
+    return code == CURLE_OK ? TryResult{std::move(reply)} : no_answer(curl_->cause(code));
+}
+
+Transport::TryResult Transport::try_remotely(const char* method, const std::string& path,
+                                             std::string_view body, std::vector<std::string> headers) {
+    const Remote& remote = std::get<Remote>(destination_);
+    Reply reply;
+    curl_->reset_for(remote.url + path);
+    curl_->use_grid_files(remote.credential, remote.ca_directory);
+    if (!remote.token.empty()) headers.push_back("Authorization: Bearer " + remote.token);
+    const auto code = static_cast<CURLcode>(send_with_curl(method, path, body, std::move(headers), reply));
     if (code == CURLE_OK) return {std::move(reply)};
     if (code == CURLE_SSL_CERTPROBLEM) refuse("your proxy cannot be used: {}", curl_->cause(code));
     if (code == CURLE_PEER_FAILED_VERIFICATION) {
@@ -134,21 +193,53 @@ Transport::TryResult Transport::try_remotely(const char* method, const std::stri
             .is_retryable = code != CURLE_COULDNT_RESOLVE_HOST};
 }
 
+bool Transport::locate_gateway(const Home& home) {
+    if (!home.is_up() && may_start_gateway(home)) start_temporary_gateway(home);
+    if (auto host = other_host(home)) {
+        std::string address = address_of_host(*host);
+        other_host_ = OtherHost{std::move(*host), std::move(address)};
+        return true;
+    }
+    // A gateway that moves between batch jobs is absent for a moment.
+    if (!is_gateway_short_lived(home)) home.require_up();
+    return is_gateway_lock_held(home);
+}
+
+Transport::TryResult Transport::try_once(const char* method, const std::string& path, std::string_view body,
+                                         const std::vector<std::string>& headers) {
+    if (!is_local()) return try_remotely(method, path, body, headers);
+    if (home() != nullptr && !socket_directory_ && !other_host_ && !locate_gateway(*home()))
+        return {.failure = describe_no_reply("it has stopped")};
+    return other_host_ ? try_other_host(*other_host_, method, path, body, headers)
+                       : try_locally(method, path, body, headers);
+}
+
+Clock::duration Transport::retry_timeout() const {
+    if (has_been_answered_) return restart_timeout;
+    if (home() == nullptr) return first_contact_timeout;
+    return other_host_ && !is_gateway_short_lived(*home()) ? other_host_timeout : restart_timeout;
+}
+
 Reply Transport::exchange(const char* method, const std::string& path, std::string_view body,
                           const std::vector<std::string>& headers) {
-    const auto began = Clock::now();
+    std::optional<Clock::time_point> first_failure;
+    Clock::time_point last_look_for_life;
     for (auto pause = 5ms;; pause = std::min(pause * 2, 100ms)) {
-        auto [reply, failure, is_retryable] =
-            is_local() ? try_locally(method, path, body, headers) : try_remotely(method, path, body, headers);
+        auto [reply, failure, is_retryable] = try_once(method, path, body, headers);
         if (reply) has_been_answered_ = true;
         if (reply && reply->status != status_unavailable) return std::move(*reply);
+        if (!first_failure) first_failure = Clock::now();
+        const auto give_up = *first_failure + retry_timeout();
+        const bool is_on_other_host = std::exchange(other_host_, std::nullopt).has_value();
         socket_directory_.reset();
-        if (home() != nullptr) home()->require_up();
-        const auto give_up =
-            began + (home() != nullptr || has_been_answered_ ? restart_timeout : first_contact_timeout);
         if (!is_retryable || Clock::now() + pause >= std::min(give_up, deadline_.value_or(give_up))) {
             if (reply) return std::move(*reply);
             throw Error{ErrorKind::unavailable, failure};
+        }
+        if (is_on_other_host &&
+            Clock::now() > std::max(*first_failure, last_look_for_life) + takeover_delay) {
+            if (replace_dead_gateway(*home())) first_failure.reset();
+            last_look_for_life = Clock::now();
         }
         std::this_thread::sleep_for(pause);
     }

@@ -76,6 +76,23 @@ private:
         bool is_retryable = true;
     };
 
+    /// The gateway of our home, where that runs on another host.
+    struct OtherHost {
+        std::string name;
+        std::string address;
+        std::optional<std::uint16_t> port{};
+    };
+
+    TryResult try_once(const char* method, const std::string& path, std::string_view body,
+                       const std::vector<std::string>& headers);
+    /// Finds the host of our home's gateway, and returns false if there is none for the moment.
+    bool locate_gateway(const Home& home);
+    [[nodiscard]] Clock::duration retry_timeout() const;
+    TryResult try_other_host(OtherHost& host, const char* method, const std::string& path,
+                             std::string_view body, const std::vector<std::string>& headers);
+    /// Sends the request to the URL that the handle has been given, and returns libcurl's code.
+    int send_with_curl(const char* method, const std::string& path, std::string_view body,
+                       std::vector<std::string> headers, Reply& reply);
     TryResult try_locally(const char* method, const std::string& path, std::string_view body,
                           const std::vector<std::string>& headers);
     TryResult try_remotely(const char* method, const std::string& path, std::string_view body,
@@ -86,6 +103,7 @@ private:
 
     Destination destination_;
     std::optional<DirectoryHandle> socket_directory_;
+    std::optional<OtherHost> other_host_;
     std::optional<Clock::time_point> deadline_;
     bool has_been_answered_ = false;
     std::shared_ptr<Curl> curl_;

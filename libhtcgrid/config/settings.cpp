@@ -97,14 +97,7 @@ TomlReaders common_readers(Settings& settings) {
 
 TomlNamedTables site_tables(std::vector<SiteDefinition>& sites, bool allows_shared_sites) {
     const auto open = [&sites](Text name) {
-        SiteDefinition& site = sites.emplace_back(SiteDefinition{.name = name});
-        TomlReaders readers;
-        for (const SiteSetting& setting : site_settings()) {
-            readers[fmt::format("{}{}", setting.key, setting.is_list ? "[]" : "")] = [&](Text text) {
-                setting.read(site, text);
-            };
-        }
-        return readers;
+        return site_setting_readers(sites.emplace_back(SiteDefinition{.name = name}));
     };
     const auto close = [&sites, allows_shared_sites] {
         validate(sites.back());

@@ -49,10 +49,12 @@ BOOST_DESCRIBE_STRUCT(SiteDefinition, (),
                       (name, scheduler, queue, project, is_shared, nodes, cores, memory, gpus, time,
                        max_partitions, max_per_user, max_nodes, core_hours, idle, fill, environment,
                        arguments, setup, starter, parallel_environment, directory, address, poll, patience,
-                       ssh, ssh_arguments, front, architecture, bandwidth, mpiexec, programs, resources))
+                       ssh, ssh_arguments, front, architecture, bandwidth, mpiexec, programs, resources, qos,
+                       constraint, reservation, takes_whole_nodes, omitted))
+BOOST_DESCRIBE_STRUCT(QueueRules, (), (least_nodes, least_time, divides_nodes, has_threads, needs_project))
 BOOST_DESCRIBE_STRUCT(SiteInfo, (),
                       (name, scheduler, node, time_limit, is_reserved, max_nodes, is_checked, is_guessed,
-                       problem, core_hours_spent, definition, architecture, predicted_wait))
+                       problem, core_hours_spent, definition, architecture, predicted_wait, rules))
 BOOST_DESCRIBE_STRUCT(Quarantine, (), (host, time_left))
 BOOST_DESCRIBE_STRUCT(Usage, (), (user, project, tasks, used_core_hours, idle_core_hours))
 BOOST_DESCRIBE_STRUCT(HistoryPoint, (), (at, slots, busy, throughput))
@@ -96,6 +98,9 @@ BOOST_DESCRIBE_STRUCT(UsageList, (), (usage))
 BOOST_DESCRIBE_STRUCT(TrialRequest, (), (project))
 BOOST_DESCRIBE_STRUCT(TrialReport, (), (works, why, partition))
 BOOST_DESCRIBE_STRUCT(TicketRequest, (), (project, mode, time, address))
+BOOST_DESCRIBE_STRUCT(AllocationRequest, (), (batch_job, secret, sites, nodes, time, address))
+BOOST_DESCRIBE_STRUCT(ExampleOption, (), (name, words, is_used))
+BOOST_DESCRIBE_STRUCT(SiteExample, (), (command, options, job_script, node_script))
 BOOST_DESCRIBE_STRUCT(IssuedTicket, (), (partition, ticket))
 BOOST_DESCRIBE_STRUCT(Link, (), (code, expires, port))
 BOOST_DESCRIBE_STRUCT(PageAddress, (), (url, port, expires))
@@ -145,6 +150,12 @@ template <>
 inline constexpr const char* json_name<&SiteDefinition::parallel_environment> = "pe";
 template <>
 inline constexpr const char* json_name<&SiteDefinition::ssh_arguments> = "ssh_arg";
+template <>
+inline constexpr const char* json_name<&SiteDefinition::takes_whole_nodes> = "whole_nodes";
+template <>
+inline constexpr const char* json_name<&SiteDefinition::omitted> = "omit";
+template <>
+inline constexpr const char* json_name<&api::ExampleOption::is_used> = "used";
 template <>
 inline constexpr const char* json_name<&SiteInfo::is_reserved> = "reserved";
 template <>

@@ -221,6 +221,30 @@ struct TicketRequest {
     std::string address;  ///< In personal mode, the name by which those nodes reach the gateway's machine.
 };
 
+/// Describes the batch job in which commands run, for the launchers that they start.
+struct AllocationRequest {
+    std::string batch_job;
+    std::string secret;              ///< The caller chooses it, so that the request can be repeated.
+    std::vector<std::string> sites;  ///< With none left, the launchers are told to leave.
+    int nodes = 1;
+    std::optional<Duration> time;  ///< The launchers leave this long from now.
+    std::string address;           ///< This is as in TicketRequest.
+};
+
+struct ExampleOption {
+    std::string name;  ///< The site's setting `omit` takes this name.
+    std::vector<std::string> words;
+    bool is_used = true;
+};
+
+/// What a site's scheduler is given for a partition of the usual size.
+struct SiteExample {
+    std::vector<std::string> command;
+    std::vector<ExampleOption> options;
+    std::string job_script;
+    std::string node_script;
+};
+
 struct IssuedTicket {
     PartitionId partition{};
     std::string ticket;  ///< The content of the ticket file.

@@ -166,6 +166,7 @@ std::optional<std::string> unmet_requirement(const SiteInfo& site, JobDescriptio
 }
 
 std::string sites_for(const JobDescription& job, std::span<const SiteInfo> sites) {
+    if (is_command_site(job.site) && !job.from_catalogue) return job.site;
     std::string named = named_sites(job.site, sites);
     const bool is_portable = named.empty() && (brings_all_its_files(job) || job.from_catalogue);
     const auto is_open_remote = [](const SiteInfo& site) { return site.is_remote() && site.is_open(); };

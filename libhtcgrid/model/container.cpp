@@ -4,6 +4,7 @@
 #include <array>
 
 #include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/gpus.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
@@ -65,7 +66,11 @@ void add_apptainer_options(Invocation& run, const ContainerSetting& setting, con
     run.arguments.insert(run.arguments.end(),
                          {"--silent", "exec", "--no-eval", "--pwd=" + setting.directory});
     run.arguments.push_back(setting.home.size() > 1 ? "--home=" + setting.home : "--no-home");
-    if (setting.has_devices) run.arguments.emplace_back("--nv");
+    // Apptainer shows all device files anyway. These options add the node's drivers, which Intel has no need
+    // of.
+    const std::string_view maker = gpus_selected_by(run.environment).variable;
+    if (setting.has_devices && maker != intel_variable)
+        run.arguments.emplace_back(maker == amd_variable ? "--rocm" : "--nv");
     const std::string prefix = program.ends_with("singularity") ? "SINGULARITYENV_" : "APPTAINERENV_";
     for (const std::string& name : setting.given_variables) {
         const auto variable = run.environment.find(name);
@@ -86,7 +91,12 @@ void add_podman_options(Invocation& run, const LocalImage& image, const Containe
                           "--user=0:0", "--security-opt=label=disable", "--ulimit=host", "--read-only",
                           "--read-only-tmpfs=false", "--image-volume=ignore", "--entrypoint=",
                           "--workdir=" + setting.directory, fmt::format("--umask={:04o}", setting.umask)});
-    if (setting.has_devices) run.arguments.emplace_back("--device=nvidia.com/gpu=all");
+    if (setting.has_devices) {
+        const std::string_view maker = gpus_selected_by(run.environment).variable;
+        run.arguments.emplace_back(maker == nvidia_variable ? "--device=nvidia.com/gpu=all"
+                                                            : "--device=/dev/dri");
+        if (maker == amd_variable) run.arguments.emplace_back("--device=/dev/kfd");
+    }
     // The values stay out of the arguments, which anybody on the node can read. With --env-host, inherited
     // variables would replace those of the image.
     for (const auto& [name, value] : run.environment) {

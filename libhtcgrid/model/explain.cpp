@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "libhtcgrid/base/names.hpp"
+#include "libhtcgrid/base/signals.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/forecast.hpp"
@@ -17,8 +18,8 @@ namespace htcgrid {
 namespace {
 
 std::string signal_name(int signal) {
-    const char* const name = sigabbrev_np(signal);
-    return name == nullptr ? std::to_string(signal) : fmt::format("{} (SIG{})", signal, name);
+    const std::string_view name = signal_abbreviation(signal);
+    return name.empty() ? std::to_string(signal) : fmt::format("{} (SIG{})", signal, name);
 }
 
 std::string task_name(const TaskFacts& facts) {
@@ -248,6 +249,13 @@ std::string describe_quarantine(const Quarantine& quarantine) {
 /// Explains a task that fits none of the nodes that currently take tasks.
 std::string why_no_node(const TaskFacts& facts, std::span<const Offer> offers) {
     const Demand& demand = facts.demand;
+    const auto is_its_own = [&](const Offer& offer) { return names_site(offer.command_sites, demand.site); };
+    if (is_command_site(demand.site) && !facts.drain && !facts.quarantine &&
+        std::ranges::none_of(offers, is_its_own))
+        return fmt::format(
+            "the batch job that it ran in has ended. To continue, run the same command with --key {} in "
+            "another batch job, or move the rest with 'htcgrid update {} --site NAME'",
+            printable(shell_word(facts.job.key)), job_to_retry(facts));
     if (has_outage(facts, Outage::controller))
         return "no running partition suits it, and " + outage_text(facts);
     const std::optional<std::string> supply = explain_partition_supply(demand, facts.snapshot);

@@ -17,16 +17,25 @@ Duration time_needed(const Demand& demand, const Offer& offer) {
     return std::min(*demand.usual_time, *offer.lifetime / 2);
 }
 
+bool is_for_site(const Demand& demand, const Offer& offer) {
+    if (demand.site.empty()) return !offer.group.is_reserved;
+    return names_site(demand.site, offer.site) || names_site(offer.command_sites, demand.site);
+}
+
 std::string ask_for_less(std::string_view option, RequestSource source) {
     return source == RequestSource::options ? fmt::format("lower --{}", option) : "ask for less";
+}
+
+std::string describe_site(const Offer& offer) {
+    return offer.command_sites.empty() ? "site " + quote(offer.site) : "this batch job";
 }
 
 ErrorText explain_named(const Demand& demand, const Offer& offer, RequestSource source) {
     const ResourceSet needed = footprint(demand.resources, offer.node);
     const std::string name = shortage(needed, offer.node).value_or(Shortage{}).name;
     const Amount offered = offer.node.named[name];
-    ErrorText text{.cause = fmt::format("it needs {}, and a node of site {} has {}",
-                                        describe_amount(name, needed.named[name]), quote(offer.site),
+    ErrorText text{.cause = fmt::format("it needs {}, and a node of {} has {}",
+                                        describe_amount(name, needed.named[name]), describe_site(offer),
                                         to_number(offered)),
                    .remedy = ask_for_less(name == gpu_resource ? name : "resource", source)};
     if (offered == 0 && name != gpu_resource) {
@@ -41,9 +50,12 @@ ErrorText explain_named(const Demand& demand, const Offer& offer, RequestSource 
 
 ErrorText explain(Obstacle obstacle, const Demand& demand, const Offer& offer, RequestSource source) {
     const Resources& asked = demand.resources;
-    const std::string site = "site " + quote(offer.site);
+    const std::string site = describe_site(offer);
     switch (obstacle) {
         case Obstacle::group:
+            if (offer.group.scheduler_options != demand.scheduler_options)
+                return {.cause = site + " cannot be asked for that QOS, constraint or reservation",
+                        .remedy = "leave it out, or use a batch site whose scheduler has it"};
             return {.cause = "no partition takes tasks of this owner, project and node mode"};
         case Obstacle::site:
             if (demand.site.empty()) return {.cause = site + " runs only the jobs that name it"};
@@ -65,6 +77,10 @@ ErrorText explain(Obstacle obstacle, const Demand& demand, const Offer& offer, R
         case Obstacle::time:
             if (asked.time == Duration{})
                 return {.cause = "too little time is left, to judge by its job's other tasks"};
+            if (!offer.command_sites.empty())
+                return {.cause = fmt::format("it needs {} of time, which this batch job does not have",
+                                             format_duration(asked.time)),
+                        .remedy = ask_for_less("time", source) + ", or give the batch job more"};
             return {.cause = fmt::format(
                         "it needs {} of time, and a partition of {} has {} for a task",
                         format_duration(asked.time), site,
@@ -108,13 +124,13 @@ bool names_site(std::string_view list, std::string_view site) {
 bool admits(const PartitionGroup& group, const Demand& demand) {
     return (!group.owner || group.owner == demand.owner) &&
            (!group.project || group.project == demand.project) &&
-           (!group.mode || group.mode == demand.resources.mode) && group.queue == demand.queue;
+           (!group.mode || group.mode == demand.resources.mode) && group.queue == demand.queue &&
+           group.scheduler_options == demand.scheduler_options;
 }
 
 std::optional<Obstacle> obstacle(const Demand& demand, const Offer& offer) {
     if (!admits(offer.group, demand)) return Obstacle::group;
-    if (demand.site.empty() ? offer.group.is_reserved : !names_site(demand.site, offer.site))
-        return Obstacle::site;
+    if (!is_for_site(demand, offer)) return Obstacle::site;
     if (demand.resources.nodes > offer.nodes) return Obstacle::nodes;
     if (const auto missing = shortage(footprint(demand.resources, offer.node), offer.node))
         return missing->kind;

@@ -22,8 +22,9 @@ struct PartitionGroup {
     std::optional<std::string> owner;
     std::optional<std::string> project;
     std::optional<NodeMode> mode;
-    std::int64_t queue = 0;    ///< The queue of the one job that the partition is for, or 0.
-    bool is_reserved = false;  ///< Whether it takes only tasks that name its site.
+    std::int64_t queue = 0;           ///< The queue of the one job that the partition is for, or 0.
+    bool is_reserved = false;         ///< Whether it takes only tasks that name its site.
+    std::string scheduler_options{};  ///< The text of the SchedulerOptions that its tasks must have.
     friend auto operator<=>(const PartitionGroup&, const PartitionGroup&) = default;
 };
 
@@ -48,6 +49,7 @@ struct Demand {
     std::int64_t queue = 0;              ///< The job's own queue, or 0 if the placement is `packed`.
     std::optional<Duration> usual_time;  ///< The typical run time of the job's finished tasks.
     Amounts pools{};
+    std::string scheduler_options{};  ///< They are the text of SchedulerOptions.
 };
 
 /// A node that exists, or that a site could provide.
@@ -58,6 +60,8 @@ struct Offer {
     std::optional<Duration> longest_task;
     int nodes = 1;                     ///< How many nodes one task can have.
     std::optional<Duration> lifetime;  ///< How long its partition lasts, from start to end.
+    /// In a batch job of the user's own, it lists the sites of the commands that run there.
+    std::string command_sites{};
 };
 
 /// Drops the time requirement of a job that has only staging left, so that the staging can run in the

@@ -65,8 +65,8 @@ Duration predict_wait(std::span<const QueueWait> waits, int nodes, Duration time
 Forecast forecast(const SiteInfo& site, const Demand& demand, const RunTimesBySite& run_times) {
     Forecast prediction{.run = demand.usual_time.value_or(demand.resources.time)};
     if (site.definition)
-        prediction.wait = predict_wait(site.waits, partition_nodes(*site.definition, demand),
-                                       partition_time(site.time_limit.value_or(Duration{}), demand));
+        prediction.wait =
+            predict_wait(site.waits, partition_nodes(site, demand), partition_time(site, demand));
     if (const auto known = run_times.find(site.name); known != run_times.end()) {
         prediction.run = known->second;
     } else if (!run_times.empty()) {

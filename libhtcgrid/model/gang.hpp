@@ -31,7 +31,6 @@ struct GangMember {
     TaskIndex task = 1;
     std::string name;
     int processes = 1;
-    std::string reservation;
     TaskState state = TaskState::ready;
     bool is_active = true;  ///< Whether its job wants an allocation, even if only to stage files in.
     std::optional<MemberAllocation> allocation;

@@ -12,7 +12,7 @@ bool PartitionInfo::is_unproved() const {
 
 bool SubmitBackoff::applies_to(const std::string& site_name, const PartitionGroup& group) const {
     return site == site_name && owner == group.owner.value_or("") && project == group.project.value_or("") &&
-           queue == group.queue;
+           queue == group.queue && scheduler_options == group.scheduler_options;
 }
 
 Duration SubmitBackoff::pause_left() const {

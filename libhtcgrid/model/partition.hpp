@@ -71,7 +71,6 @@ struct PartitionInfo {
     std::string directory;
     std::string reason;  ///< The scheduler's reason for keeping it queued.
     std::optional<Timestamp> begin;
-    std::string reservation;
 
     int launchers = 0;
     /// How many launchers are out of contact and still have tasks. `launchers` does not count them.
@@ -120,6 +119,9 @@ struct SubmitBackoff {
     int failures_in_a_row = 0;
     Duration age{};
     std::string note;
+    std::string scheduler_options{};
+    /// Whether so many batch jobs have started in vain that no more are ordered until a `site test` passes.
+    bool is_suspended = false;
 
     [[nodiscard]] bool applies_to(const std::string& site_name, const PartitionGroup& group) const;
     /// Returns the time until another partition may be submitted. The pause doubles with each failure.

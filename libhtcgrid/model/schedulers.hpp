@@ -10,11 +10,12 @@
 
 namespace htcgrid {
 
-enum class Scheduler { slurm, gridengine, openpbs, torque, cobalt, cobalt_bgl };
+enum class Scheduler { slurm, gridengine, openpbs, torque, cobalt, cobalt_bgl, htcondor };
 
 template <>
 struct Names<Scheduler> {
-    static constexpr std::array words{"slurm", "gridengine", "openpbs", "torque", "cobalt", "cobalt-bgl"};
+    static constexpr std::array words{"slurm",  "gridengine", "openpbs", "torque",
+                                      "cobalt", "cobalt-bgl", "htcondor"};
 };
 
 struct SchedulerTraits {
@@ -27,17 +28,22 @@ struct SchedulerTraits {
     bool takes_begin_time = true;
     /// Whether it starts a process on each core by itself. No process can then start others across nodes.
     bool starts_each_core = false;
+    /// Whether a batch job is a part of one node that sees none of our files, and brings along what it needs.
+    bool sends_files = false;
+    /// Which of qos, constraint and reservation it can be asked for.
+    std::string_view options = "constraint reservation";
 };
 
 [[nodiscard]] const SchedulerTraits& traits_of(Scheduler scheduler);
 
 /// Takes the usual other names too, such as "sge".
 [[nodiscard]] Scheduler parse_scheduler(const std::string& text);
-inline constexpr const char* scheduler_list = "slurm, gridengine, openpbs, torque, cobalt or cobalt-bgl";
+inline constexpr const char* scheduler_list =
+    "slurm, gridengine, openpbs, torque, cobalt, cobalt-bgl or htcondor";
 
 /// The variables by which a user's shell finds a scheduler.
 inline constexpr auto scheduler_variables = std::to_array<std::string_view>(
     {"PATH", "LD_LIBRARY_PATH", "SLURM_CONF", "SLURM_CONF_SERVER", "SGE_ROOT", "SGE_CELL", "SGE_QMASTER_PORT",
-     "SGE_EXECD_PORT", "PBS_CONF_FILE", "PBS_DEFAULT", "PBS_SERVER", "COBALT_CONFIG_FILES"});
+     "SGE_EXECD_PORT", "PBS_CONF_FILE", "PBS_DEFAULT", "PBS_SERVER", "COBALT_CONFIG_FILES", "CONDOR_CONFIG"});
 
 }  // namespace htcgrid

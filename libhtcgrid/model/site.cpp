@@ -2,7 +2,11 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
+#include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/catalogue.hpp"
 
 namespace htcgrid {
@@ -15,7 +19,8 @@ constexpr Duration trial_time = 5min;
 constexpr int trial_nodes = 2;
 
 bool has_own_allocations(const SiteInfo& site) {
-    return site.definition && !site.definition->traits().starts_each_core;
+    return site.definition && !site.definition->traits().starts_each_core &&
+           !site.definition->traits().sends_files;
 }
 
 /// Divides a request that is too wide for one node evenly among several, and keeps each rank whole.
@@ -35,6 +40,14 @@ bool is_candidate(const SiteInfo& site, const std::string& wanted) {
 
 }  // namespace
 
+std::string command_site(std::string_view work) {
+    return fmt::format("{}-{}", allocation_site, sha256(work).substr(0, 12));
+}
+
+bool is_command_site(std::string_view site) {
+    return site.starts_with(fmt::format("{}-", allocation_site)) && is_alphanumeric(site, "@-");
+}
+
 Duration overhead_of(Duration time_limit) {
     return std::clamp<Duration>(std::chrono::floor<std::chrono::seconds>(time_limit / 10), least_overhead,
                                 5min);
@@ -49,6 +62,11 @@ std::optional<Duration> SiteInfo::longest_task() const {
     return *time_limit - (definition ? overhead_of(*time_limit) : least_overhead);
 }
 
+ResourceSet SiteInfo::part_of_node(int cores) const {
+    if (!rules.divides_nodes || cores >= node.cores) return node;
+    return {cores, node.memory / node.cores * cores};
+}
+
 bool SiteInfo::is_among(std::string_view wanted) const {
     return wanted.empty() ? !is_remote() : names_site(wanted, name);
 }
@@ -56,7 +74,12 @@ bool SiteInfo::is_among(std::string_view wanted) const {
 PartitionGroup group_at(const SiteInfo& site, const Demand& demand) {
     if (site.definition && site.definition->is_shared && demand.placement != Placement::own)
         return {.queue = demand.queue};
-    return {demand.owner, demand.project, demand.resources.mode, demand.queue, site.is_remote()};
+    PartitionGroup group{demand.owner, demand.project, demand.resources.mode, demand.queue, site.is_remote()};
+    // A group without the options does not admit the tasks, so they never run without them.
+    if (!demand.scheduler_options.empty() && site.definition &&
+        site.definition->unusable_option(SchedulerOptions::from_text(demand.scheduler_options)).empty())
+        group.scheduler_options = demand.scheduler_options;
+    return group;
 }
 
 Offer offer_at(const SiteInfo& site, const Demand& demand) {
@@ -85,20 +108,25 @@ int fewest_node_cores(std::span<const SiteInfo> sites) {
     return fewest.value_or(1);
 }
 
-int partition_nodes(const SiteDefinition& site, const Demand& demand) {
-    if (demand.placement == Placement::own) return demand.resources.nodes;
-    const int nodes = demand.placement == Placement::trial ? std::min(site.nodes, trial_nodes) : site.nodes;
-    return nodes * launchers_per_node(site, demand.resources.mode);
+int partition_nodes(const SiteInfo& site, const Demand& demand) {
+    if (demand.placement == Placement::own || !site.definition) return demand.resources.nodes;
+    int nodes = site.definition->nodes;
+    if (demand.placement == Placement::trial)
+        nodes = std::min(nodes, std::max(trial_nodes, site.rules.least_nodes));
+    return nodes * launchers_per_node(*site.definition, demand.resources.mode);
 }
 
 /// A job's own allocation is no longer than it needs, so that the scheduler can fit it in. The extra minute
 /// is for its staging.
-Duration partition_time(Duration limit, const Demand& demand, Duration spare) {
-    if (demand.placement == Placement::trial) return std::min(trial_time, limit);
-    if (demand.placement == Placement::packed || demand.resources.time == Duration{}) return limit;
-    const Duration needed = demand.resources.time + spare + 1min;
-    return std::min<Duration>(std::chrono::ceil<std::chrono::minutes>(needed + overhead_of(needed * 10 / 9)),
-                              limit);
+Duration partition_time(const SiteInfo& site, const Demand& demand, Duration spare) {
+    const Duration limit = site.time_limit.value_or(Duration{});
+    Duration time = limit;
+    if (demand.placement == Placement::trial) time = trial_time;
+    if (demand.placement == Placement::own && demand.resources.time > Duration{}) {
+        const Duration needed = demand.resources.time + spare + 1min;
+        time = std::chrono::ceil<std::chrono::minutes>(needed + overhead_of(needed * 10 / 9));
+    }
+    return std::min(std::max(time, site.rules.least_time), limit);
 }
 
 int launchers_per_node(const SiteDefinition& site, std::optional<NodeMode> mode) {
@@ -118,6 +146,7 @@ std::optional<double> core_hours_left(const SiteInfo& site, std::span<const Part
 
 Demand demand_of(const std::string& owner, const JobDescription& job, std::span<const SiteInfo> sites) {
     Demand demand{owner, job.project, sites_for(job, sites), job.resources};
+    demand.scheduler_options = SchedulerOptions{job.qos, job.constraint, job.reservation}.text();
     Resources& needs = demand.resources;
     int widest = 0;
     for (const SiteInfo& site : sites) {

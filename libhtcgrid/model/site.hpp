@@ -15,6 +15,24 @@ inline constexpr const char* local_site = "local";
 /// The site of launchers that are started by hand.
 inline constexpr const char* manual_site = "manual";
 
+/// The site of the launchers that a command starts in the user's own batch job. No user's site has an @.
+inline constexpr const char* allocation_site = "@allocation";
+
+/// Returns the site for the jobs of one command in a batch job, such as "@allocation-5f3a9c01d2e4". Launchers
+/// take only the jobs of the commands in their own batch job. The same `work` gives the same site in the
+/// next.
+[[nodiscard]] std::string command_site(std::string_view work);
+[[nodiscard]] bool is_command_site(std::string_view site);
+
+/// What a site's scheduler has told us about its queue, beside the size of its nodes.
+struct QueueRules {
+    int least_nodes = 1;
+    Duration least_time{};
+    bool divides_nodes = false;  ///< Whether a partition takes only as much of its node as the tasks can use.
+    bool has_threads = false;    ///< Whether the scheduler counts several hardware threads for each core.
+    bool needs_project = false;  ///< Whether it refuses a batch job that names no project.
+};
+
 struct SiteInfo {
     std::string name;
     std::string scheduler;
@@ -40,7 +58,14 @@ struct SiteInfo {
     /// The wait that `waits` predicts for a partition of the usual size.
     std::optional<Duration> predicted_wait;
 
-    [[nodiscard]] bool is_remote() const { return definition && !definition->ssh.empty(); }
+    QueueRules rules{};
+
+    /// Whether its nodes do not see this machine's files.
+    [[nodiscard]] bool is_remote() const {
+        return definition && (!definition->ssh.empty() || definition->traits().sends_files);
+    }
+    /// What a partition has of a node if it is ordered with that many cores.
+    [[nodiscard]] ResourceSet part_of_node(int cores) const;
     /// Whether tasks whose list of sites is `wanted` may run here. An empty list allows any site that is not
     /// remote.
     [[nodiscard]] bool is_among(std::string_view wanted) const;
@@ -66,8 +91,8 @@ struct SiteInfo {
 
 // These two give the size of a new partition for the tasks at a batch site. A job's own allocation gets
 // `spare` time beyond what it needs.
-[[nodiscard]] int partition_nodes(const SiteDefinition& site, const Demand& demand);
-[[nodiscard]] Duration partition_time(Duration limit, const Demand& demand, Duration spare = {});
+[[nodiscard]] int partition_nodes(const SiteInfo& site, const Demand& demand);
+[[nodiscard]] Duration partition_time(const SiteInfo& site, const Demand& demand, Duration spare = {});
 
 /// Returns 2 in Blue Gene/L's virtual node mode, which splits each node in two, and otherwise 1.
 [[nodiscard]] int launchers_per_node(const SiteDefinition& site, std::optional<NodeMode> mode);

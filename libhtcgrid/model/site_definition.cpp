@@ -8,6 +8,7 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/catalogue.hpp"
+#include "libhtcgrid/model/interpreters.hpp"
 #include "libhtcgrid/model/load.hpp"
 #include "libhtcgrid/model/site.hpp"
 
@@ -40,9 +41,14 @@ void read_resource(Site& site, Text text) {
     name == gpu_resource ? read_count<&Site::gpus>(site, amount) : site.resources.assign(text);
 }
 
-void read_shared(Site& site, Text text) {
+template <auto member>
+void read_switch(Site& site, Text text) {
     if (text != "true" && text != "false") refuse("{} is not one of: true, false", quote(text));
-    site.is_shared = text == "true";
+    site.*member = text == "true";
+}
+
+void read_omitted(Site& site, Text text) {
+    for (Text name : comma_list(lower_case(text))) site.omitted.push_back(name);
 }
 
 void check_count(const char* key, std::optional<int> count, int least, int most) {
@@ -114,6 +120,12 @@ void check_values(const Site& site) {
     const double hours = site.core_hours.value_or(1);
     if (const bool is_sane = hours > 0 && hours < 1e12; !is_sane)
         refuse("core_hours must be a number above 0");
+    check_scheduler_options({site.qos, site.constraint, site.reservation});
+    for (Text name : site.omitted) {
+        if (!is_listed(name, submit_option_names))
+            refuse("omit takes the names that 'htcgrid site show' lists, and {} is none of: {}", quote(name),
+                   replace_all(submit_option_names, " ", ", "));
+    }
     check_texts(site);
 }
 
@@ -131,10 +143,17 @@ constexpr auto settings = std::to_array<SiteSetting>({
      checked<read_text<&Site::queue>>},
     {"project", "NAME", "The account to charge for jobs that name no project",
      checked<read_text<&Site::project>>},
+    {"qos", "NAME", "The quality of service for jobs that name none", checked<read_text<&Site::qos>>},
+    {"constraint", "TEXT", "What the nodes must have, for jobs that name nothing",
+     checked<read_text<&Site::constraint>>},
+    {"reservation", "NAME", "The reservation for jobs that name none",
+     checked<read_text<&Site::reservation>>},
     {"nodes", "N", "Nodes in a partition (1)", checked<read_count<&Site::nodes>>},
-    {"cores", "N", "Cores to take of each node (all, if the scheduler tells how many)",
+    {"cores", "N", "Cores to take of each node (as many as the tasks can use)",
      checked<read_count<&Site::cores>>},
-    {"memory", "SIZE", "Memory to take of each node (all)",
+    {"whole_nodes", nullptr, "Always take nodes whole, and share them with nobody",
+     read_switch<&Site::takes_whole_nodes>},
+    {"memory", "SIZE", "Memory to take of each node (in proportion to the cores)",
      checked<+[](Site& site, Text text) { site.memory = parse_size(text); }>},
     {"gpus", "N", "GPUs to take of each node (0)", checked<read_count<&Site::gpus>>},
     {"resource", "NAME=AMOUNT", "A named resource that each node offers, such as fpga=2 (repeatable)",
@@ -151,11 +170,13 @@ constexpr auto settings = std::to_array<SiteSetting>({
      checked<read_duration<&Site::idle>>},
     {"fill", "TIME", "Order a partition for each so much work per core; less is sooner, and wastes more",
      checked<read_duration<&Site::fill>>},
-    {"shared", nullptr, "One pool for all users and projects (site mode)", read_shared},
+    {"shared", nullptr, "One pool for all users and projects (site mode)", read_switch<&Site::is_shared>},
     {"env", "NAME=VALUE", "A variable for the scheduler's commands (repeatable)",
      checked<+[](Site& site, Text text) { site.environment.push_back(text); }>, true},
-    {"arg", "WORD", "One more argument for the submit command, as in --arg=--qos=low (repeatable)",
+    {"arg", "WORD", "One more argument for the submit command, as in --arg=--nice=10 (repeatable)",
      checked<+[](Site& site, Text text) { site.arguments.push_back(text); }>, true},
+    {"omit", "NAME", "Leave one of our options out of the submit command, such as memory (repeatable)",
+     checked<read_omitted>, true},
     {"setup", "SCRIPT", "Shell commands to run first on each node, such as 'module load blast'",
      checked<read_text<&Site::setup>>},
     {"starter", "COMMAND", "Starts its arguments once on each node (the scheduler's own)",
@@ -194,8 +215,30 @@ Amounts SiteDefinition::offered() const {
     return all;
 }
 
+bool SiteDefinition::omits(std::string_view option) const {
+    return std::ranges::count(omitted, option) > 0;
+}
+
+std::string_view SiteDefinition::unusable_option(const SchedulerOptions& options) const {
+    using Option = std::pair<std::string_view, std::string_view>;
+    for (const auto& [option, value] : {Option{"qos", options.qos}, Option{"constraint", options.constraint},
+                                        Option{"reservation", options.reservation}}) {
+        if (!value.empty() && (omits(option) || !is_listed(option, traits().options))) return option;
+    }
+    return "";
+}
+
 std::span<const SiteSetting> site_settings() {
     return settings;
+}
+
+std::map<std::string, std::function<void(const std::string&)>> site_setting_readers(SiteDefinition& site) {
+    std::map<std::string, std::function<void(Text)>> readers;
+    for (const SiteSetting& setting : settings)
+        readers[fmt::format("{}{}", setting.key, setting.is_list ? "[]" : "")] = [&](Text text) {
+            setting.read(site, text);
+        };
+    return readers;
 }
 
 void check_site_name(const std::string& name) {
@@ -218,6 +261,14 @@ void validate(const SiteDefinition& site) {
     const Scheduler kind = *site.scheduler;
     if (!site.cores && site.traits().needs_cores)
         refuse("cores is needed for {}: give the number of cores in a node", name_of(kind));
+    if (const auto option = site.unusable_option({site.qos, site.constraint, site.reservation});
+        !option.empty())
+        refuse("{} cannot be given to {}{}: leave it out", option, name_of(kind),
+               site.omits(option) ? " while it is omitted" : "");
+    if (site.traits().sends_files &&
+        (site.nodes > 1 || !site.starter.empty() || site.is_shared || site.takes_whole_nodes))
+        refuse("a partition of {} is a part of one node: leave out nodes, whole_nodes, starter and shared",
+               name_of(kind));
     if (site.traits().starts_each_core && (site.cores || !site.starter.empty() || site.is_shared))
         refuse("{} starts a launcher on each core by itself: leave out cores, starter and shared",
                name_of(kind));

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,6 +11,7 @@
 
 #include "libhtcgrid/base/names.hpp"
 #include "libhtcgrid/model/amounts.hpp"
+#include "libhtcgrid/model/scheduler_options.hpp"
 #include "libhtcgrid/model/schedulers.hpp"
 
 namespace htcgrid {
@@ -22,6 +25,12 @@ struct Installation {
 
     friend bool operator==(const Installation&, const Installation&) = default;
 };
+
+/// The names of the options that htcgrid may give a scheduler's submit command.
+inline constexpr std::string_view submit_option_names =
+    "id check rerun shell nodes tasks cores exclusive memory gpus disk time output survive files queue "
+    "project qos "
+    "constraint reservation begin name";
 
 /// An absent setting is asked of the scheduler, or has no limit.
 struct SiteDefinition {
@@ -63,6 +72,16 @@ struct SiteDefinition {
     std::vector<Installation> programs;
     Amounts resources;  ///< The named resources that each node offers, apart from GPUs.
 
+    std::string qos{};
+    std::string constraint{};
+    std::string reservation{};
+    bool takes_whole_nodes = false;
+    std::vector<std::string> omitted{};  ///< The names of our options that the scheduler is not to get.
+
+    [[nodiscard]] bool omits(std::string_view option) const;
+    /// Returns the first of these options that the site's scheduler cannot be given, or "".
+    [[nodiscard]] std::string_view unusable_option(const SchedulerOptions& options) const;
+
     /// The named resources of each node, with its GPUs among them.
     [[nodiscard]] Amounts offered() const;
 
@@ -85,6 +104,10 @@ struct SiteSetting {
 };
 
 [[nodiscard]] std::span<const SiteSetting> site_settings();
+
+/// Returns a reader for each setting, by its key in a TOML table, which stores the value in that site.
+[[nodiscard]] std::map<std::string, std::function<void(const std::string&)>> site_setting_readers(
+    SiteDefinition& site);
 
 void check_site_name(const std::string& name);
 /// Throws, naming the setting, if it is out of range or the settings do not go together.

@@ -65,6 +65,13 @@ std::optional<std::string> explain_supply_at(const SiteInfo& site, const SiteDef
         if (!backoff.applies_to(site.name, group)) continue;
         clauses.push_back(describe(backoff));
         if (is_coming) continue;
+        if (backoff.is_suspended) {
+            clauses.back() += fmt::format(
+                ". That has wasted several allocations, so no more are ordered until 'htcgrid site test "
+                "{}{}' passes",
+                site.name, backoff.project.empty() ? "" : " --project " + shell_word(backoff.project));
+            continue;
+        }
         clauses.back() += fmt::format(
             ", and one is tried again in {}, or after 'htcgrid site test {}'",
             format_duration(std::chrono::ceil<std::chrono::seconds>(backoff.pause_left())), site.name);
@@ -95,6 +102,7 @@ bool has_batch_site(const Demand& demand, const SiteSnapshot& snapshot) {
 }
 
 std::optional<std::string> explain_partition_supply(const Demand& demand, const SiteSnapshot& snapshot) {
+    if (is_command_site(demand.site)) return std::nullopt;
     const auto is_named = [&](const SiteInfo& site) { return site.is_among(demand.site); };
     if (!demand.site.empty() && std::ranges::none_of(snapshot.sites, is_named))
         return fmt::format("site {} has been removed: add it again, or cancel the job", quote(demand.site));
@@ -122,7 +130,7 @@ std::optional<std::string> find_site_problem(const SiteSnapshot& snapshot,
         for (const SubmitBackoff& backoff : snapshot.backoffs) {
             const bool affects_user = !user || backoff.owner.empty() || backoff.owner == user;
             if (site.is_open() && backoff.site == site.name && backoff.queue == 0 && affects_user &&
-                backoff.age < std::chrono::hours{1})
+                (backoff.age < std::chrono::hours{1} || backoff.is_suspended))
                 return fmt::format("{}, last {} ago", describe(backoff),
                                    format_duration(std::chrono::ceil<std::chrono::seconds>(backoff.age)));
         }

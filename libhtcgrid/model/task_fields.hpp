@@ -36,7 +36,7 @@ BOOST_DESCRIBE_STRUCT(TaskSpec, (),
                        bare_scratch, inline_input, warning, soft_limits, cpu_time, may_exceed_memory,
                        literal_braces, search_directory, exit_rules, skip, builtin, wrapper, version,
                        reservation, processes, private_directory, private_variables, private_files,
-                       result_suffix, max_memory, max_time, container, source_paths))
+                       result_suffix, max_memory, max_time, container, source_paths, qos, constraint))
 
 BOOST_DESCRIBE_STRUCT(JobDescription, (),
                       (command, array, lines, commands, name, project, site, key, resources, pin, priority,
@@ -50,7 +50,7 @@ struct RestOfJobDescription : JobDescription {};
 BOOST_DESCRIBE_STRUCT(RestOfJobDescription, (),
                       (private_directory, private_variables, private_files, run_once, after_failure,
                        after_each, labels, parameters, replace, varying_resources, max_memory, max_time,
-                       container, resume, source_paths, mail))
+                       container, resume, source_paths, mail, qos, constraint, reservation))
 template <>
 struct MoreMembers<JobDescription> {
     using List = DescribedMembers<RestOfJobDescription>;

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "libhtcgrid/model/indices.hpp"
+#include "libhtcgrid/model/scheduler_options.hpp"
 #include "libhtcgrid/model/task_list.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
 
@@ -14,11 +15,15 @@ namespace htcgrid {
 namespace {
 
 TaskGroup group_for(const JobDescription& job, const TaskSpec& task) {
+    const SchedulerOptions options{task.qos.empty() ? job.qos : task.qos,
+                                   task.constraint.empty() ? job.constraint : task.constraint,
+                                   task.reservation.empty() ? job.reservation : task.reservation};
     return {.resources = overlay(job.resources, task.resources),
             .site = task.site.value_or(job.site),
             .own_allocation = job.gang || task.own_allocation.value_or(job.own_allocation),
             .priority = task.priority.value_or(job.priority),
-            .throttle = task.throttle};
+            .throttle = task.throttle,
+            .scheduler_options = options.text()};
 }
 
 /// Requests whose memory and time lie between the same powers of two have the same rough form.
@@ -80,14 +85,16 @@ Grouping group_tasks(const JobDescription& job) {
         return grouping;
     }
     const bool is_rough = has_many_requests(job);
-    std::map<std::tuple<Resources, std::string, bool, int, std::string, std::size_t>, std::size_t> positions;
+    std::map<std::tuple<Resources, std::string, std::string, bool, int, std::string, std::size_t>,
+             std::size_t>
+        positions;
     for_each_request(job, [&](const TaskSpec& request) {
         const std::size_t task = grouping.group_of.size();
         TaskGroup wanted = group_for(job, request);
         wanted.first_task = task;
         const auto [entry, is_new] = positions.try_emplace(
-            {is_rough ? rough_form(wanted) : wanted.resources, wanted.site, wanted.own_allocation,
-             wanted.priority, wanted.throttle, job.gang ? task : 0},
+            {is_rough ? rough_form(wanted) : wanted.resources, wanted.site, wanted.scheduler_options,
+             wanted.own_allocation, wanted.priority, wanted.throttle, job.gang ? task : 0},
             grouping.groups.size());
         if (is_new) grouping.groups.push_back(wanted);
         TaskGroup& group = grouping.groups[entry->second];

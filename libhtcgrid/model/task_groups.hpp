@@ -22,7 +22,8 @@ struct TaskGroup {
     int priority = 0;
     std::string throttle;
     std::int64_t size = 0;
-    std::size_t first_task = 0;  ///< A position among the job's tasks, from 0.
+    std::size_t first_task = 0;       ///< A position among the job's tasks, from 0.
+    std::string scheduler_options{};  ///< They are the text of SchedulerOptions.
 };
 
 struct Grouping {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/gpus.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/container.hpp"
@@ -14,6 +15,7 @@
 #include "libhtcgrid/model/output_files.hpp"
 #include "libhtcgrid/model/placeholders.hpp"
 #include "libhtcgrid/model/resource_set.hpp"
+#include "libhtcgrid/model/scheduler_options.hpp"
 #include "libhtcgrid/model/shell_script.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/sweep.hpp"
@@ -349,7 +351,7 @@ void check_task_only_members(const JobDescription& job, const TaskSpec& task) {
     constexpr std::int64_t longest_version = 16 * kibibyte;
     check_bytes(task.version, longest_version, "its version");
     if (!is_utf8(task.version)) refuse("its version is not UTF-8 text");
-    check_reservation(task.reservation);
+    check_scheduler_options({task.qos, task.constraint, task.reservation});
     check_between(task.processes.value_or(1), 1, highest_index, "processes");
     if (!task.throttle.empty() && !job.throttles.contains(task.throttle))
         refuse("the job has no throttle {}", quote(task.throttle));
@@ -458,6 +460,7 @@ void validate(const JobDescription& job, const EarlierTasks& earlier) {
     check_label(job.name, "the name");
     check_label(job.project, "the project");
     check_label(job.site, "the site");
+    check_scheduler_options({job.qos, job.constraint, job.reservation});
     check_label(job.key, "the key");
     check_label(job.architecture, "the architecture");
     check_label(job.replace, "the text to replace");
@@ -500,10 +503,11 @@ void validate_task(const JobDescription& job, const TaskSpec& task) {
     check_numbers(alone);
     check_command(alone);
     check_given_variables(alone);
-    if (constexpr auto devices = "CUDA_VISIBLE_DEVICES";
-        needs_devices(alone.resources) && task.clean_environment != true &&
-        job.environment.contains(devices) && std::ranges::count(job.inherited, devices) == 0)
-        check_not_overridden(devices, true);
+    for (const char* const name : gpu_variables) {
+        if (needs_devices(alone.resources) && task.clean_environment != true &&
+            job.environment.contains(name) && std::ranges::count(job.inherited, name) == 0)
+            check_not_overridden(name, true);
+    }
     check_paths(alone);
     const std::array indices{only(1)};
     check_inputs(alone, indices);
@@ -519,7 +523,7 @@ std::int64_t parent_count(const JobDescription& job) {
 
 bool is_set_by_htcgrid(std::string_view name, bool has_devices) {
     return is_listed(name, "HTCGRID_JOB_ID HTCGRID_TASK_INDEX HTCGRID_ATTEMPT HTCGRID_CPUS HTCGRID_SITE") ||
-           name == job_credential_variable || (name == "CUDA_VISIBLE_DEVICES" && has_devices);
+           name == job_credential_variable || (is_gpu_variable(name) && has_devices);
 }
 
 void check_not_overridden(std::string_view name, bool has_devices) {

@@ -89,7 +89,8 @@ std::string digest_of_task(const SharedSpec& shared, TaskSpec resolved, TaskInde
         constexpr std::string_view not_of_the_work =
             "name after resources site own_allocation pin priority retries throttle umask warning "
             "soft_limits "
-            "cpu_time may_exceed_memory literal_braces version max_memory max_time source_paths scratch";
+            "cpu_time may_exceed_memory literal_braces version max_memory max_time source_paths scratch "
+            "qos constraint reservation";
         if (is_listed(name, not_of_the_work)) member = {};
     });
     resolved.resources = {.cpus = needs.cpus, .gpus = needs.gpus, .named = needs.named};

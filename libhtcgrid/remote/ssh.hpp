@@ -24,7 +24,7 @@ public:
     Ssh(const SiteDefinition& site, const fs::path& sockets, Prompts prompts = Prompts::none);
 
     /// The command that runs a script in /bin/sh on the host, in the account's home. The script arrives
-    /// unchanged, whatever the login shell.
+    /// unchanged, whatever the login shell. This asks ssh for the user's settings, which may take a moment.
     [[nodiscard]] std::vector<std::string> command_to_run(std::string_view script) const;
     /// The command that makes the open connection forward a loopback port of the host to one of ours. It
     /// prints the host's port.
@@ -32,7 +32,10 @@ public:
 
 private:
     std::string host_;
+    std::vector<std::string> arguments_;  ///< The user's own.
+    fs::path sockets_;
     std::vector<std::string> words_;
+    std::vector<std::string> connection_words_;  ///< The first of the words, which only name the connection.
 };
 
 /// Makes later connections use this process's ssh agent, if it has one. The gateway outlives each login, and

@@ -69,7 +69,10 @@ JobDescription describe_addition(JobId job, SharedSpec shared, NewTasks& request
                      .environment = inherited.environment,
                      .directory = inherited.directory,
                      .umask = inherited.umask,
-                     .soft_limits = inherited.soft_limits};
+                     .soft_limits = inherited.soft_limits,
+                     .reservation = inherited.reservation,
+                     .qos = inherited.qos,
+                     .constraint = inherited.constraint};
     // The adding task may have read this already, and for a batch script it is the script.
     if (request.added_by) inherited.stdin_digest.reset();
     const bool has_program = !request.defaults.command.empty() || !request.defaults.shell.empty();

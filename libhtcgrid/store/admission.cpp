@@ -34,7 +34,7 @@ std::int64_t run_for_queue(db::Connection& connection, const sql::Query& query, 
     const Resources& needs = demand.resources;
     return connection
         .run(query, demand.owner, demand.project, demand.site, needs.mode, needs.cpus, needs.memory,
-             needs.time, needs.ranks, amounts_of(needs), demand.pools, more...)
+             needs.time, needs.ranks, amounts_of(needs), demand.pools, demand.scheduler_options, more...)
         .front()
         .template next<std::int64_t>();
 }
@@ -60,13 +60,17 @@ std::optional<Demand> rounded_demand(db::Connection& connection, std::span<const
 
 /// A job that has just what decides where the group's tasks can run. They go to a remote site only by name.
 JobDescription stand_in_for(const JobDescription& job, const TaskGroup& group) {
+    const auto options = SchedulerOptions::from_text(group.scheduler_options);
     return {.command = job.command,
             .project = job.project,
             .site = group.site,
             .resources = group.resources,
             .own_allocation = group.own_allocation,
             .from_catalogue = job.from_catalogue,
-            .architecture = job.architecture};
+            .architecture = job.architecture,
+            .qos = options.qos,
+            .constraint = options.constraint,
+            .reservation = options.reservation};
 }
 
 std::string describe_first_task(const JobDescription& job, const TaskGroup& group) {
@@ -108,7 +112,7 @@ Admitted admit_job(db::Connection& connection, const std::string& owner, const J
     const std::vector<SiteInfo> sites = read_sites(connection);
     Grouping grouping = group_tasks(job);
     Admitted admitted{.group_of = std::move(grouping.group_of), .programs = programs_for(job, sites)};
-    std::map<std::pair<Resources, std::string>, std::int64_t> queues;
+    std::map<std::tuple<Resources, std::string, std::string>, std::int64_t> queues;
     const auto has_named = [](const TaskGroup& group) { return !group.resources.named.empty(); };
     const auto pools =
         std::ranges::any_of(grouping.groups, has_named) ? list_pools(connection) : std::vector<Pool>{};
@@ -118,7 +122,7 @@ Admitted admit_job(db::Connection& connection, const std::string& owner, const J
         AdmittedGroup& one =
             admitted.groups.emplace_back(AdmittedGroup{group, demand_of(owner, wanted, sites)});
         const bool is_packed = one.demand.placement == Placement::packed;
-        const std::pair request{one.demand.resources, one.demand.site};
+        const std::tuple request{one.demand.resources, one.demand.site, one.demand.scheduler_options};
         separate_pools(one.demand, pools, offered.named);
         const auto known = queues.find(request);
         if (is_packed && known != queues.end()) {

@@ -79,6 +79,9 @@ void inherit_from(db::Connection& connection, const JobStatus& parent, const Tas
     job.name = printable(task.line.value_or("").substr(0, 60));
     job.project = parent.project;
     job.site = outer.site;
+    job.qos = outer.qos;
+    job.constraint = outer.constraint;
+    job.reservation = outer.reservation;
     job.resources.mode = outer.resources.mode;
     job.pin = outer.pin;
     job.priority = parent.priority;

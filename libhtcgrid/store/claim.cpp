@@ -187,7 +187,7 @@ RunnableQueue read_queue(db::Row& row) {
     Demand& demand = queue.demand;
     row.read(queue.id, demand.owner, demand.project, demand.site);
     demand.pools = read_request(row, demand.resources);
-    row.read(demand.placement);
+    row.read(demand.placement, demand.scheduler_options);
     if (demand.placement != Placement::packed) demand.queue = queue.id;
     return queue;
 }

@@ -70,8 +70,7 @@ void add_gang(db::Connection& connection, const GangOptions& coupling, std::span
     connection.run(sql::add_gang, coupling.timeout, coupling.tries, coupling.begin,
                    db::column(members, [](const GangMember& member) { return member.demand.queue; }),
                    db::column(members, &GangMember::job), db::column(members, &GangMember::task),
-                   db::column(members, &GangMember::name), db::column(members, &GangMember::processes),
-                   db::column(members, &GangMember::reservation));
+                   db::column(members, &GangMember::name), db::column(members, &GangMember::processes));
 }
 
 std::vector<Gang> live_gangs(db::Connection& connection) {

@@ -6,8 +6,8 @@
 
 namespace htcgrid::store {
 
-/// Call this in the transaction that adds the members' jobs. It stores each member's queue, task, name, size
-/// and reservation.
+/// Call this in the transaction that adds the members' jobs. It stores each member's queue, task, name and
+/// size.
 void add_gang(db::Connection& connection, const GangOptions& coupling, std::span<const GangMember> members);
 
 // Call these two inside a transaction, so that they see one snapshot.

@@ -6,6 +6,7 @@
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/indices.hpp"
+#include "libhtcgrid/model/site.hpp"
 #include "libhtcgrid/model/work_digest.hpp"
 #include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/store/specs.hpp"
@@ -99,6 +100,13 @@ std::optional<JobId> find_by_key(db::Connection& connection, const std::string& 
     rows.front().read(id, earlier, sources);
     if (sources ? earlier != fingerprint
                 : !matches_legacy_job(job, read_shared_spec(connection, {id}), earlier)) {
+        const std::string site = read_shared_spec(connection, {id}).defaults.site.value_or("");
+        if (is_command_site(site) != is_command_site(job.site)) {
+            fail(ErrorKind::conflict,
+                 "key {0} belongs to job {1}, which was submitted {2} a batch job. Repeat the command there, "
+                 "use another key, or see 'htcgrid why {1}'",
+                 quote(job.key), number(id), is_command_site(site) ? "inside" : "outside");
+        }
         fail(ErrorKind::conflict,
              "key {} belongs to job {}, which runs something else: its command, files, directory, given "
              "variables or resources differ. Use another key",

@@ -43,7 +43,7 @@ Offer read_offer(db::Row& row) {
     Offer offer;
     PartitionGroup& group = offer.group;
     row.read(offer.site, group.owner, group.project, group.mode, group.queue, group.is_reserved, offer.nodes,
-             offer.lifetime, offer.longest_task);
+             offer.lifetime, offer.longest_task, group.scheduler_options, offer.command_sites);
     if (offer.longest_task) *offer.longest_task -= end_margin;
     return offer;
 }

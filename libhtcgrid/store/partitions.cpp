@@ -30,7 +30,8 @@ std::vector<PartitionInfo> read_partitions(db::Connection& connection, const db:
         it.cores_per_rank = cores / it.ranks;
         row.read(it.tag, it.nodes, it.cores, it.directory, it.reason, it.note, it.has_failed, it.time_limit,
                  it.age, it.time_left, it.since_submission, it.run_time, it.joined, it.finished_tasks,
-                 it.has_had_tasks, it.idle_time, it.ordered, it.started, it.ended, it.begin, it.reservation);
+                 it.has_had_tasks, it.idle_time, it.ordered, it.started, it.ended, it.begin,
+                 it.group.scheduler_options);
     }
     return partitions;
 }
@@ -83,7 +84,8 @@ PartitionId add_partition(db::Connection& connection, const std::string& site, c
 void order_partition(db::Connection& connection, const PartitionOrder& order) {
     const PartitionGroup& group = order.group;
     connection.run(sql::order_partition, order.site, group.owner, group.project, group.mode, group.queue,
-                   order.job, order.nodes, order.cores, order.time, new_tag(), group.is_reserved);
+                   order.job, order.nodes, order.cores, order.time, new_tag(), group.is_reserved,
+                   group.scheduler_options);
 }
 
 bool begin_submission(db::Connection& connection, PartitionId partition, const std::string& secret,

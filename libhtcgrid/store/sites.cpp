@@ -32,7 +32,7 @@ void check_keeps_scheduler(db::Connection& connection, const SiteInfo& old, cons
         return;
     if (std::ranges::count(live_partitions(connection), site.name, &PartitionInfo::site) == 0) return;
     fail(ErrorKind::conflict, "site {} still has partitions at its {}{}: use another name", quote(site.name),
-         old.scheduler, old.is_remote() ? " on " + old.definition->ssh : "");
+         old.scheduler, old.definition->ssh.empty() ? "" : " on " + old.definition->ssh);
 }
 
 /// Runs `work` if the stored definition equals `site`. The parsed values are compared, since an earlier
@@ -55,6 +55,28 @@ void limit_to_pools(std::vector<CapacityNeed>& needs, const PoolState& pools) {
                 std::clamp<std::int64_t>((pools.total[name] - pools.used[name]) / amount, 0, need.tasks);
     }
     std::erase_if(needs, [](const CapacityNeed& need) { return need.tasks == 0; });
+}
+
+/// It returns none if the task fits, or if a site's size is not known yet. The job then waits.
+std::vector<Offer> offers_of_sites(db::Connection& connection, std::span<const SiteInfo> sites,
+                                   const Demand& demand) {
+    std::vector<Offer> offers = offers_at(sites, demand);
+    if (!find_misfit(demand, offers) || !std::ranges::all_of(sites, &SiteInfo::is_checked)) return {};
+    for (const NodeRecord& node : read_nodes(connection)) {
+        if (node.load.offer.site == manual_site) offers.push_back(node.load.offer);
+    }
+    return offers;
+}
+
+/// A task is judged by the whole length of the batch job, since it may be left for the next one.
+std::vector<Offer> offers_for_command(db::Connection& connection, const std::string& site) {
+    std::vector<Offer> offers;
+    for (NodeRecord& node : read_nodes(connection)) {
+        Offer& offer = node.load.offer;
+        offer.longest_task = offer.lifetime;
+        if (names_site(offer.command_sites, site)) offers.push_back(std::move(offer));
+    }
+    return offers;
 }
 
 }  // namespace
@@ -92,11 +114,12 @@ void define_file_sites(Database& database, std::span<const SiteDefinition> sites
     }
 }
 
-void note_site_capacity(Database& database, const SiteInfo& site) {
+void note_site_capacity(Database& database, const SiteInfo& site, const api::SiteExample& example) {
     unless_changed(database.connection(), site.definition.value_or(SiteDefinition{}), [&] {
         database.connection().run(sql::note_site_capacity, site.name, site.architecture, site.node.cores,
                                   site.node.memory, site.node.named, site.time_limit, site.max_nodes,
-                                  site.is_guessed, site.is_remote());
+                                  site.is_guessed, site.is_remote(), api::to_json(site.rules),
+                                  api::to_json(example));
     });
     database.announce({.partitions = true});
 }
@@ -124,6 +147,8 @@ std::vector<SiteInfo> read_sites(db::Connection& connection, Removed removed) {
         site.core_hours_spent = core_hours(row.next<std::int64_t>(), std::chrono::milliseconds{1});
         if (const auto text = row.next<std::optional<std::string_view>>())
             site.definition = api::parse_reply<SiteDefinition>(*text);
+        if (const auto text = row.next<std::optional<std::string_view>>())
+            site.rules = api::parse_reply<QueueRules>(*text);
         row.read(site.is_drained);
         has_batch_site = has_batch_site || (site.definition && !site.is_remote() && !site.is_removed &&
                                             (site.is_open() || site.is_from_file));
@@ -140,13 +165,22 @@ SiteInfo read_batch_site(db::Connection& connection, const std::string& name) {
     fail(ErrorKind::not_found, "there is no batch site {}: 'htcgrid site list' shows the sites", quote(name));
 }
 
+api::SiteExample read_site_example(db::Connection& connection, const std::string& name) {
+    const SiteInfo site = read_batch_site(connection, name);
+    const db::Rows rows = connection.run(sql::read_site_example, name);
+    if (!site.is_checked || rows.empty())
+        fail(ErrorKind::conflict, "site {} cannot be shown: {}", quote(name),
+             site.problem.value_or("its scheduler has yet to be asked"));
+    return api::parse_reply<api::SiteExample>(rows.front().next<std::string_view>());
+}
+
 SiteSnapshot read_site_snapshot(db::Connection& connection, Removed removed) {
     SiteSnapshot snapshot{.sites = read_sites(connection, removed),
                           .partitions = live_partitions(connection)};
     for (db::Row row : connection.run(sql::read_submit_backoffs)) {
         SubmitBackoff& backoff = snapshot.backoffs.emplace_back();
         row.read(backoff.site, backoff.owner, backoff.project, backoff.queue, backoff.failures_in_a_row,
-                 backoff.age, backoff.note);
+                 backoff.age, backoff.note, backoff.scheduler_options, backoff.is_suspended);
     }
     if (has_several_batch_sites(snapshot.sites)) add_waits(connection, snapshot.sites);
     snapshot.drains = read_drains(connection);
@@ -178,12 +212,8 @@ void check_fits_somewhere(db::Connection& connection, std::span<const SiteInfo> 
         throw Misfit{Obstacle::nodes,
                      {.cause = cause, .remedy = "leave out --nodes, or see 'htcgrid site add'"}};
     }
-    std::vector<Offer> offers = offers_at(sites, demand);
-    // With no site to judge by, or one whose size is not known yet, the job waits.
-    if (!find_misfit(demand, offers) || !std::ranges::all_of(sites, &SiteInfo::is_checked)) return;
-    for (const NodeRecord& node : read_nodes(connection)) {
-        if (node.load.offer.site == manual_site) offers.push_back(node.load.offer);
-    }
+    const auto offers = is_command_site(demand.site) ? offers_for_command(connection, demand.site)
+                                                     : offers_of_sites(connection, sites, demand);
     if (const auto misfit = find_misfit(demand, offers, source))
         throw Misfit{misfit->obstacle(), about("this job could never run", *misfit).text()};
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "libhtcgrid/json/messages.hpp"
 #include "libhtcgrid/model/site_snapshot.hpp"
 #include "libhtcgrid/store/database.hpp"
 
@@ -20,7 +21,7 @@ void remove_site(Database& database, const std::string& name);
 void define_file_sites(Database& database, std::span<const SiteDefinition> sites);
 
 // These two do nothing if the definition has changed meanwhile.
-void note_site_capacity(Database& database, const SiteInfo& site);
+void note_site_capacity(Database& database, const SiteInfo& site, const api::SiteExample& example);
 void note_site_problem(db::Connection& connection, const SiteDefinition& site,
                        const std::optional<std::string>& problem);
 
@@ -33,6 +34,8 @@ enum class Removed : bool { leave_out, include };
                                                Removed removed = Removed::leave_out);
 /// Throws if there is no batch site of that name.
 [[nodiscard]] SiteInfo read_batch_site(db::Connection& connection, const std::string& name);
+/// Throws unless that is a batch site whose scheduler has been asked about it.
+[[nodiscard]] api::SiteExample read_site_example(db::Connection& connection, const std::string& name);
 
 // Call these inside a transaction, so that they see one snapshot.
 [[nodiscard]] SiteSnapshot read_site_snapshot(db::Connection& connection,

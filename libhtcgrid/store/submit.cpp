@@ -74,8 +74,7 @@ void add_gang_of_tasks(db::Connection& connection, JobId id, const JobDescriptio
     for (TaskIndex index = 0; const TaskSpec& task : job.tasks) {
         const Demand& demand = admitted.groups[admitted.group_of[index]].demand;
         members.push_back({demand, id, ++index, task.name,
-                           task.processes.value_or(demand.resources.nodes * demand.resources.cpus),
-                           task.reservation});
+                           task.processes.value_or(demand.resources.nodes * demand.resources.cpus)});
     }
     add_gang(connection, job.gang.value_or(GangOptions{}), members);
 }
@@ -159,6 +158,14 @@ std::optional<JobId> add_job(Ledger& ledger, const JobDescription& job, Admitted
     const JobRow& row = *ledger.find(*id);
     ledger.audit({AuditAction::submit, id, row.owner, describe_submission(job, row, origin)});
     return id;
+}
+
+void keep_in_allocation(db::Connection& connection, const std::string& owner, JobDescription& job) {
+    if (!job.submitted_by || !job.site.empty()) return;
+    for (db::Row row :
+         connection.run(sql::read_site_of_job, job.submitted_by.value_or(Target{}).job, owner)) {
+        if (auto site = row.next<std::string>(); is_command_site(site)) job.site = std::move(site);
+    }
 }
 
 api::Submitted submit(Database& database, const std::string& owner, const JobDescription& job,

@@ -36,4 +36,7 @@ struct JobOrigin {
 [[nodiscard]] std::optional<JobId> add_job(Ledger& ledger, const JobDescription& job, Admitted admitted,
                                            const SubmitSettings& settings, const JobOrigin& origin = {});
 
+/// A job that a task submits within a user's own batch job runs there too, unless it names a site.
+void keep_in_allocation(db::Connection& connection, const std::string& owner, JobDescription& job);
+
 }  // namespace htcgrid::store

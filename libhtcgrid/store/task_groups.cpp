@@ -6,6 +6,7 @@
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/model/scheduler_options.hpp"
 #include "libhtcgrid/model/spec_codec.hpp"
 #include "libhtcgrid/model/task_fields.hpp"
 #include "libhtcgrid/store/claim.hpp"
@@ -29,13 +30,19 @@ int next_group_number(int highest) {
 
 /// Returns the queue for tasks that have waited in that one, once they are changed.
 std::int64_t queue_after(db::Connection& connection, const RunnableQueue& before, const TaskSpec& changes) {
+    if (!changes.qos.empty() || !changes.constraint.empty() || !changes.reservation.empty())
+        refuse("a QOS, constraint or reservation cannot be changed: submit the job anew");
     if (is_absent(changes.resources) && !changes.site && !changes.container) return before.id;
     const Demand& demand = before.demand;
+    const auto options = SchedulerOptions::from_text(demand.scheduler_options);
     JobDescription stand_in{.command = {"unchanged"},
                             .project = demand.project,
                             .site = changes.site.value_or(demand.site),
                             .own_allocation = demand.placement != Placement::packed,
-                            .container = changes.container};
+                            .container = changes.container,
+                            .qos = options.qos,
+                            .constraint = options.constraint,
+                            .reservation = options.reservation};
     Resources asked = demand.resources;
     asked.named.merge(demand.pools.as_numbers());
     stand_in.resources = overlay(asked, changes.resources);

@@ -14,7 +14,7 @@ group_hop (id) as (
 found (ids) as materialized (select array(select id from hop where id is not null
                                           union all select id from group_hop where id is not null))
 select id, owner, project, site, cpus, memory, amounts, time_limit_us, mode, nodes, ranks, pools,
-       placement, id = any (ids),
+       placement, scheduler_options, id = any (ids),
        (select last_job from restore_wait)
 from found, lateral (select * from queue where id = any (ids || $1::bigint[]) offset 0) as queue;
 

@@ -8,7 +8,7 @@ select nodes, time_limit_us, microseconds_until(until) - microseconds_until(subm
 from (select *, coalesce(started_at, ended_at, now()) as until from partition
       where site = $1 order by id desc limit $2) as latest
 where handle is not null and submitted_at is not null and (started_at is not null or not has_failed)
-  and begin_at is null and reservation is null;
+  and begin_at is null and scheduler_options = '';
 
 -- name: read_run_time_estimates
 select program, owner, site, mean_us from run_time_estimate where program = any ($1::text[]);

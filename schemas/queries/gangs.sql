@@ -4,10 +4,9 @@
 with added as (insert into gang (timeout_us, tries, begin_at) values ($1, $2, from_microseconds($3)) returning id),
      flagged as (update job set has_details = true where id = any ($5::bigint[]))
 insert into gang_member
-select queue, added.id, job, task, name, processes, nullif(reservation, '')
+select queue, added.id, job, task, name, processes
 from added, (select unnest($4::bigint[]) as queue, unnest($5::bigint[]) as job, unnest($6::integer[]) as task,
-                    unnest($7::text[]) as name, unnest($8::integer[]) as processes,
-                    unnest($9::text[]) as reservation) as member;
+                    unnest($7::text[]) as name, unnest($8::integer[]) as processes) as member;
 
 -- name: list_live_gangs
 select id from gang where state <> 'ended' order by id;
@@ -23,7 +22,7 @@ from gang where id = $1;
 
 -- name: read_gang_members
 select queue.id, queue.owner, project, queue.site, cpus, memory, amounts, time_limit_us, mode, nodes, ranks, pools,
-       placement,
+       placement, queue.scheduler_options,
        member.job_id, task_index, name, processes,
        (select ready + running > 0 and id > (select last_job from restore_wait) from job where id = member.job_id),
        seat.*

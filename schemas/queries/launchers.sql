@@ -1,6 +1,6 @@
 -- name: check_partition
 select site, owner, project, mode, queue_id, is_reserved, case when queue_id <> 0 then nodes else 1 end,
-       time_limit_us, microseconds_until(ends_at), state, tag is not null
+       time_limit_us, microseconds_until(ends_at), scheduler_options, coalesce(command_sites, ''), state, tag is not null
 from partition where id = $1 and secret_digest = $2 for no key update;
 
 -- name: join_launcher
@@ -90,7 +90,7 @@ where refreshed_at > coalesce(now() - $1::bigint * interval '1 microsecond', '-i
 -- name: read_nodes
 select site, owner, project, mode, queue_id, is_reserved, case when queue_id <> 0 then nodes else 1 end,
        time_limit_us, microseconds_until(least(partition.ends_at, launcher.ends_at)),
-       launcher.id, launcher.cores, memory, amounts, partition.id, host,
+       partition.scheduler_options, coalesce(command_sites, ''), launcher.id, launcher.cores, memory, amounts, partition.id, host,
        greatest(microseconds_until(quarantined_until), 0), quarantined_owner, used.*
 from launcher join partition on partition.id = partition_id,
      lateral (select coalesce(sum(running * case queue.mode when 'co' then launcher.cores else cpus end), 0)::bigint,

@@ -5,9 +5,8 @@ returning id;
 
 -- name: order_partition
 insert into partition (site, state, secret_digest, owner, project, mode, queue_id, job_id, nodes, cores,
-                       time_limit_us, tag, is_reserved, reservation, begin_at)
-values ($1, 'submitting', '', $2, $3, $4, $5, $6, $7, $8, $9, $10, $11,
-        (select reservation from gang_member where queue_id = $5),
+                       time_limit_us, tag, is_reserved, scheduler_options, begin_at)
+values ($1, 'submitting', '', $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,
         (select begin_at from gang_member join gang on id = gang_id where queue_id = $5 and begin_at > now()));
 
 -- name: begin_submission
@@ -40,13 +39,19 @@ where id = $1 and submitted_at is null and state <> 'ended';
 update partition set has_failed = true where id = $1 and not has_failed returning id;
 
 -- name: extend_submit_backoff
-insert into submit_backoff (site, owner, project, queue_id, consecutive_failures, partition_id)
-select site, owner, project, queue_id, coalesce(consecutive_failures + (created_at > at)::integer, 1), $1
-from (select site, coalesce(owner, '') as owner, coalesce(project, '') as project, queue_id, created_at
+-- Partitions that were ordered together count once.
+insert into submit_backoff (site, owner, project, queue_id, scheduler_options, consecutive_failures,
+                            wasted_allocations, partition_id)
+select site, owner, project, queue_id, scheduler_options,
+       coalesce(consecutive_failures + (created_at > at)::integer, 1),
+       coalesce(wasted_allocations + (has_started and created_at > at)::integer, has_started::integer), $1
+from (select site, coalesce(owner, '') as owner, coalesce(project, '') as project, queue_id, scheduler_options,
+             created_at, started_at is not null as has_started
       from partition where id = $1) as failing
-left join active_submit_backoff using (site, owner, project, queue_id)
-on conflict (site, owner, project, queue_id) do update
-    set (consecutive_failures, at, partition_id) = (excluded.consecutive_failures, now(), $1);
+left join active_submit_backoff using (site, owner, project, queue_id, scheduler_options)
+on conflict (site, owner, project, queue_id, md5(scheduler_options)) do update
+    set (consecutive_failures, wasted_allocations, at, partition_id)
+      = (excluded.consecutive_failures, excluded.wasted_allocations, now(), $1);
 
 -- name: end_partition
 with ended as (
@@ -80,7 +85,7 @@ select id, site, state, coalesce(handle, ''), owner, project, mode, queue_id, is
        coalesce(note, ''), has_failed, time_limit_us, -microseconds_until(created_at),
        case when ended_at is null then microseconds_until(ends_at) end, -microseconds_until(submitted_at),
        microseconds_until(coalesce(ended_at, now())) - microseconds_until(started_at), history.*,
-       created_at, started_at, ended_at, begin_at, coalesce(reservation, '')
+       created_at, started_at, ended_at, begin_at, scheduler_options
 from partition,
      lateral (select count(*), coalesce(sum(tasks), 0)::bigint, count(last_at) > 0,
                      coalesce(-microseconds_until(max(greatest(joined_at, last_at))), 0)

@@ -19,8 +19,9 @@ select definition from site where name = $1 and definition is not null and not i
 -- name: note_site_capacity
 -- From now on this machine runs only the tasks that ask for it, unless that site is remote ($9).
 with measured as (
-    update site set (architecture, cores, memory, amounts, time_limit_us, max_nodes, is_guessed, is_checked, problem)
-                  = ($2, greatest($3, case when $8 then cores end), $4, $5, $6, $7, $8, true, null)
+    update site set (architecture, cores, memory, amounts, time_limit_us, max_nodes, is_guessed, is_checked, problem,
+                     rules, example)
+                  = ($2, greatest($3, case when $8 then cores end), $4, $5, $6, $7, $8, true, null, $10, $11)
     where name = $1)
 update partition set state = 'draining', note = 'a batch site was added'
 where ended_at is null and site = 'local' and not is_reserved and not $9;
@@ -38,20 +39,23 @@ where ended_at is null and site = $1 and state < 'draining';
 
 -- name: read_sites
 select name, scheduler, cores, memory, amounts, time_limit_us, max_nodes, is_from_file, is_checked, is_removed,
-       is_guessed, problem, coalesce(architecture, ''), spent_core_ms, definition,
+       is_guessed, problem, coalesce(architecture, ''), spent_core_ms, definition, rules,
        exists (select from drain where scope = 'gateway' or (scope = 'site' and drain.name = site.name))
 from site where $1 or not is_removed order by name;
 
+-- name: read_site_example
+select example from site where name = $1 and example is not null;
+
 -- name: read_submit_backoffs
 select backoff.site, backoff.owner, backoff.project, backoff.queue_id, consecutive_failures,
-       -microseconds_until(at), coalesce(note, '')
+       -microseconds_until(at), coalesce(note, ''), backoff.scheduler_options, is_suspended
 from active_submit_backoff as backoff join partition on partition.id = partition_id order by at desc;
 
 -- name: read_needs
 -- Sums the runnable tasks by queue and by rough length. The first tasks of a job to end are its shortest, so
 -- their mean is trusted only once as many have ended as are running.
 select queue.id, owner, project, site, cpus, memory, amounts, time_limit_us, mode, nodes, ranks, pools,
-       placement, need.*
+       placement, queue.scheduler_options, need.*
 from (select queue_id, min(id), sum(tasks)::bigint, (sum(tasks::numeric * mean) / sum(tasks))::bigint, max(mean),
              bool_and(is_settled), -microseconds_until(min(submitted_at)), bool_and(is_staging), is_race,
              min(program)

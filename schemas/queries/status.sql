@@ -79,7 +79,7 @@ order by rank limit 1;
 
 -- name: read_job_scheduling
 select queue.id, queue.owner, project, site, cpus, memory, amounts, time_limit_us, mode, nodes, ranks, pools,
-       placement, is_race, program, run_us / nullif(runs, 0),
+       placement, queue.scheduler_options, is_race, program, run_us / nullif(runs, 0),
        max_running, last_own_index,
        (select count(*) from job as other
         where other.owner = job.owner and other.ended_at is null and other.runnable
@@ -89,7 +89,7 @@ from job join queue on queue.id = queue_id where job.id = $1;
 
 -- name: read_task_group_scheduling
 select queue.id, owner, project, site, cpus, memory, amounts, time_limit_us, mode, nodes, ranks, pools,
-       placement,
+       placement, queue.scheduler_options,
        (select max_running from throttle where job_id = $1 and number = task_group.throttle and used >= max_running)
 from task_group, lateral (select * from queue where id = queue_id offset 0) as queue
 where job_id = $1 and number = (select number from group_of_task($1, $2));

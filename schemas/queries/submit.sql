@@ -6,22 +6,25 @@ from job where owner = $1 and key = $2 for key share;
 -- name: find_or_add_queue
 with found as (
     select id from queue
-    where (owner, project, site, mode, cpus, memory, time_limit_us, ranks, md5(amounts || ' ' || pools))
+    where (owner, project, site, mode, cpus, memory, time_limit_us, ranks,
+           md5(amounts || ' ' || pools || ' ' || scheduler_options))
         = ($1::text, $2::text, $3::text, $4::node_mode, $5::integer, $6::bigint, $7::bigint, $8::integer,
-           md5($9::text || ' ' || $10::text))
+           md5($9::text || ' ' || $10::text || ' ' || $11::text))
       and placement = 'packed'),
 added as (
-    insert into queue (owner, project, site, mode, cpus, memory, time_limit_us, ranks, amounts, pools)
-    select $1, $2, $3, $4, $5, $6, $7, $8, $9, $10 where not exists (select from found)
-    on conflict (owner, project, site, mode, cpus, memory, time_limit_us, ranks, md5(amounts || ' ' || pools))
+    insert into queue (owner, project, site, mode, cpus, memory, time_limit_us, ranks, amounts, pools, scheduler_options)
+    select $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11 where not exists (select from found)
+    on conflict (owner, project, site, mode, cpus, memory, time_limit_us, ranks,
+                 md5(amounts || ' ' || pools || ' ' || scheduler_options))
         where placement = 'packed'
     do update set owner = excluded.owner
     returning id)
 select id from found union all select id from added;
 
 -- name: add_own_queue
-insert into queue (owner, project, site, mode, cpus, memory, time_limit_us, ranks, amounts, pools, nodes, placement)
-values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) returning id;
+insert into queue (owner, project, site, mode, cpus, memory, time_limit_us, ranks, amounts, pools, scheduler_options,
+                   nodes, placement)
+values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) returning id;
 
 -- name: raise_quota_counter
 insert into task_quota_counter values ($1, $2)
@@ -115,3 +118,6 @@ insert into sweep values ($1, $2, $3, $4, $5::integer[], $6::integer[]);
 -- name: add_parameter_rows
 insert into parameter_row
 select $1, $2::integer + generate_subscripts($4::bytea[], 1) - 1, $3, unnest($4::bytea[]);
+
+-- name: read_site_of_job
+select site from job, queue_by_id(queue_id) where job.id = $1 and job.owner = $2;

@@ -19,7 +19,7 @@ select number from task_group where job_id = $1 and revision_key = $2;
 
 -- name: read_task_group
 select queue.id, owner, project, site, cpus, memory, amounts, time_limit_us, mode, nodes, ranks, pools,
-       placement, priority, throttle, coalesce(revision, '')
+       placement, queue.scheduler_options, priority, throttle, coalesce(revision, '')
 from task_group, lateral (select * from queue where id = queue_id offset 0) as queue
 where job_id = $1 and number = $2;
 

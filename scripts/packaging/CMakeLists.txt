@@ -1,4 +1,4 @@
-# What is installed beside the programs, and how CPack packs it all. scripts/package runs that.
+# What is installed beside the programs, and how CPack makes the Debian packages. scripts/package runs that.
 
 # A man page is its program's --help, so it cannot drift.
 function(install_man_page file component summary source)
@@ -42,9 +42,8 @@ install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
         TYPE DOC COMPONENT client)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC COMPONENT client)
 
-set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
-set(CPACK_PACKAGE_FILE_NAME htcgrid-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "gateway that runs many small tasks on a cluster")
 set(CPACK_PACKAGE_CONTACT "Local build <root@localhost>") # dpkg wants one. scripts/package heeds $DEBEMAIL.
 set(CPACK_COMPONENTS_ALL client server launcher dev)

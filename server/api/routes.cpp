@@ -42,8 +42,9 @@ Response with_reserve(Call& call) {
 }
 
 Response submit(Call& call) {
-    const auto job = api::parse_request<JobDescription>(std::move(call.body));
+    auto job = api::parse_request<JobDescription>(std::move(call.body));
     if (!job.mail.empty()) static_cast<void>(find_sendmail());
+    store::keep_in_allocation(call.connection, call.owner, job);
     return json(store::submit(call.database, call.owner, job, call.submit_settings()));
 }
 
@@ -272,6 +273,7 @@ constexpr auto routes = std::to_array<Route>({
     {"GET", "/v1/sites", list_sites},
     {"PUT", "/v1/sites/*", define_site, Access::admin},
     {"DELETE", "/v1/sites/*", remove_site, Access::admin},
+    {"GET", "/v1/sites/*/example", show_site_example},
     {"POST", "/v1/sites/*/test", test_site, Access::can_run_tasks},
     {"GET", "/v1/resources", list_pools},
     {"PUT", "/v1/resources/*", set_pool, Access::admin},
@@ -279,6 +281,8 @@ constexpr auto routes = std::to_array<Route>({
     {"GET", "/v1/partitions", list_partitions},
     {"POST", "/v1/tickets", issue_ticket, Access::local},
     {"DELETE", "/v1/tickets/*", revoke_ticket},
+    {"POST", "/v1/allocations", put_allocation, Access::admin},
+    {"DELETE", "/v1/allocations/*", end_allocation, Access::admin},
     {"GET", "/v1/usage", show_usage},
     {"GET", "/v1/load", show_load, Access::monitoring},
     {"GET", "/metrics", show_metrics, Access::monitoring},

@@ -5,6 +5,7 @@
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/config/ticket.hpp"
 #include "libhtcgrid/store/access.hpp"
+#include "libhtcgrid/store/allocations.hpp"
 #include "libhtcgrid/store/forecasts.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/partitions.hpp"
@@ -26,6 +27,19 @@ void check_ticket(const Call& call, const api::TicketRequest& request) {
     if (std::ranges::count_if(store::live_partitions(call.connection), is_theirs) >= limits::tickets_per_user)
         fail(ErrorKind::too_large, "the limit is {} tickets that have not expired: use one of them again",
              limits::tickets_per_user);
+}
+
+void check_allocation(const Call& call, const api::AllocationRequest& request) {
+    if (call.context.is_site_mode)
+        refuse("only a personal gateway runs tasks in a batch job of the user's own");
+    if (request.secret.size() < random_token().size() || !is_alphanumeric(request.secret, ""))
+        refuse("the secret must be at least {} letters and digits", random_token().size());
+    if (!std::ranges::all_of(request.sites, is_command_site))
+        refuse("each site must begin with {}-", allocation_site);
+    if (request.nodes < 1 || request.nodes > limits::nodes)
+        refuse("nodes must be from 1 to {}", with_commas(limits::nodes));
+    if (request.time && (request.time <= Duration{} || request.time > limits::time))
+        refuse("the time must be between 0 and {} days", limits::time.count());
 }
 
 }  // namespace
@@ -50,6 +64,10 @@ Response define_site(Call& call) {
     call.audited({.action = AuditAction::site, .detail = fmt::format("{}: defined", site.name)},
                  [&] { store::define_site(call.database, site); });
     return {.body = "{}"};
+}
+
+Response show_site_example(Call& call) {
+    return json(store::read_site_example(call.connection, printable(call.path_argument)));
 }
 
 Response remove_site(Call& call) {
@@ -128,6 +146,29 @@ Response revoke_ticket(Call& call) {
     }
     fail(ErrorKind::not_found, "you have no ticket for partition {}: see 'htcgrid partitions'",
          quote(call.path_argument));
+}
+
+Response put_allocation(Call& call) {
+    const auto request = api::parse_request<api::AllocationRequest>(call.body);
+    check_allocation(call, request);
+    Ticket ticket{.secret = request.secret,
+                  .dispatchers = call.context.dispatchers(request.address),
+                  .certificate = call.context.dispatcher_certificate};
+    ticket.partition = store::put_allocation(call.database, call.owner, request);
+    return json(api::IssuedTicket{ticket.partition, ticket_text(ticket)});
+}
+
+Response end_allocation(Call& call) {
+    const bool is_confirmed = call.integer<int>("confirmed", 0, 0, 1) == 1;
+    for (const PartitionInfo& partition : store::live_partitions(call.connection)) {
+        if (partition.site != allocation_site || std::to_string(number(partition.id)) != call.path_argument)
+            continue;
+        if (is_confirmed || partition.tasks == 0)
+            store::end_partition(
+                call.database, partition.id, is_confirmed ? "its batch job ended" : "its commands ended",
+                store::Fault::no, is_confirmed ? store::Processes::dead : store::Processes::unknown);
+    }
+    return {.body = "{}"};
 }
 
 Response show_usage(Call& call) {

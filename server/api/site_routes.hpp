@@ -15,6 +15,9 @@ Response remove_pool(Call& call);
 Response list_partitions(Call& call);
 Response issue_ticket(Call& call);
 Response revoke_ticket(Call& call);
+Response put_allocation(Call& call);
+Response end_allocation(Call& call);
+Response show_site_example(Call& call);
 Response show_usage(Call& call);
 
 /// Removes other users' partitions, and leaves the shared ones and the caller's own.

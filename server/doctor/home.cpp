@@ -8,6 +8,8 @@
 #include "server/doctor/checks.hpp"
 #include "server/doctor/doctor.hpp"
 #include "server/personal/copies.hpp"
+#include "server/personal/host_ownership.hpp"
+#include "server/personal/logout.hpp"
 #include "server/personal/postgres.hpp"
 #include "server/personal/state_files.hpp"
 
@@ -47,11 +49,17 @@ void check_own_grid_listeners(Findings& findings, const Home& home, const GridSe
 Findings examine_home(const Home& home) {
     Findings findings = check_node_programs();
     if (const auto host = other_host(home)) {
-        findings.push_back(fault("gateway",
-                                 fmt::format("the one in {} runs on {}", quote(home.root().native()), *host),
-                                 "work there; if that host is gone, run 'htcgrid up --take-over'"));
+        const std::string detail =
+            fmt::format("the one in {} runs on {}", quote(home.root().native()), *host);
+        findings.push_back(is_still_active(home, activity_stamp(home))
+                               ? good("host", detail + "; run 'htcgrid doctor' there for its other checks")
+                               : fault("host", detail + ", which shows no sign of life",
+                                       "if that host is gone, run 'htcgrid up --take-over'"));
         return findings;
     }
+    if (const auto problem = plan_for_logout().problem)
+        findings.push_back(
+            warning("logout", "the gateway stops at logout, since " + *problem, logout_remedy));
     bool is_up = false;
     const bool has_home = try_check(findings, "home", "set HTCGRID_HOME to a directory of your own", [&] {
         findings.push_back(check_home_directory(home));

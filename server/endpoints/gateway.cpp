@@ -48,12 +48,15 @@ Gateway::Gateway(Options options, db::HintBus& hints)
         };
         load_sampler_.emplace(loop_, workers_);
     }
-    if (options_.monitoring)
-        monitoring_listener_ = listen_for_http(loop_, MonitoringEndpoint{*options_.monitoring}, handlers());
+    if (options_.monitoring) listen_also(MonitoringEndpoint{*options_.monitoring});
     thread_ = std::jthread{[this](const std::stop_token& stop) {
         const std::stop_callback on_stop{stop, [this] { loop_.stop(); }};
         loop_.run();
     }};
+}
+
+void Gateway::listen_also(const ListenEndpoint& endpoint) {
+    further_listeners_.push_back(listen_for_http(loop_, endpoint, handlers()));
 }
 
 HttpHandlers Gateway::handlers() {

@@ -32,6 +32,9 @@ public:
 
     Gateway(Options options, db::HintBus& hints);
 
+    /// Serves one more endpoint from now on. Only the thread that has made the gateway may call this.
+    void listen_also(const ListenEndpoint& endpoint);
+
 private:
     [[nodiscard]] HttpHandlers handlers();
     void on_hint(const db::Hint& hint);
@@ -57,7 +60,7 @@ private:
     WorkerPool workers_;
     WaitingRequests waiters_{loop_, workers_};
     std::shared_ptr<void> listener_;
-    std::shared_ptr<void> monitoring_listener_;
+    std::vector<std::shared_ptr<void>> further_listeners_;
     db::HintBus::Subscription subscription_;
     std::jthread thread_;
 };

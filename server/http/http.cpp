@@ -49,6 +49,7 @@ std::shared_ptr<void> listen_at(const std::shared_ptr<ListenerState>& state, con
 
 std::shared_ptr<void> listen_at(const std::shared_ptr<ListenerState>& state, const TlsEndpoint& endpoint) {
     const std::shared_ptr<SSL_CTX> tls = grid_tls_context(endpoint.credential);
+    if (endpoint.is_for_owner) state->owner_key = endpoint.credential.key;
     SSL_CTX_up_ref(tls.get());  // Asio frees it too.
     const auto context = std::make_shared<asio::ssl::context>(tls.get());
     return listen_on_port(state->loop, endpoint.address,

@@ -20,7 +20,7 @@ namespace htcgrid::server {
 
 /// The other end of a connection, which has one request at a time.
 struct Peer {
-    std::optional<uid_t> uid;  ///< The kernel reports it, on a Unix socket only.
+    std::optional<uid_t> uid;  ///< The kernel reports it on a Unix socket, and a home's own key proves it.
     IpAddress address;
     /// The handshake proves only that the peer has the first certificate's key.
     auth::Chain chain;
@@ -78,6 +78,9 @@ struct HttpHandlers {
 struct TlsEndpoint {
     Address address;
     auth::Credential credential;
+    /// Whether it admits only clients that have the same key, and treats them as our account on the Unix
+    /// socket.
+    bool is_for_owner = false;
 };
 
 struct LoopbackEndpoint {

@@ -31,6 +31,7 @@ struct ListenerState {
     HttpHandlers handlers;
     ConnectionLimiter limiter;
     log::RateLimitedWarning warn{};
+    auth::Key owner_key{};  ///< If it is set, a client over TLS must have it.
 };
 
 template <class Stream>
@@ -97,6 +98,12 @@ private:
                     fmt::format("refused {}: TLS failed: {}", to_string(peer_->address), error.message()));
             if (error) return;
             peer_->chain = auth::peer_chain(stream_.native_handle());
+            if (state_->owner_key) {
+                if (peer_->chain.empty() || !auth::is_for_key(peer_->chain.front(), state_->owner_key))
+                    return state_->warn(fmt::format("refused {}: it does not have the home's key",
+                                                    to_string(peer_->address)));
+                peer_->uid = ::geteuid();
+            }
             read_head();
         }
     }

@@ -9,6 +9,7 @@
 #include "controller/local_site.hpp"
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/signals.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/config/log.hpp"
 
@@ -39,22 +40,6 @@ void kill_each_process_that(const std::function<bool(const ProcessStatus&)>& mat
         if (status && matches(*status)) ::kill(status->pid, SIGKILL);
     }
 }
-
-/// Blocks all signals, so that a thread started meanwhile takes none that another thread waits for.
-class SignalsBlocked {
-public:
-    SignalsBlocked() {
-        sigset_t all{};
-        sigfillset(&all);
-        ::pthread_sigmask(SIG_BLOCK, &all, &before_);
-    }
-    SignalsBlocked(const SignalsBlocked&) = delete;
-    SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-    ~SignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
-private:
-    sigset_t before_{};
-};
 
 }  // namespace
 
@@ -120,6 +105,11 @@ HostOwnership::HostOwnership(const Home& home, Children children)
         while (!stopping.wait_for(lock, stop, heartbeat_interval, [&] { return stop.stop_requested(); }))
             renew();
     }};
+}
+
+void HostOwnership::use_current_data() {
+    const std::scoped_lock lock{mutex_};
+    postgres_ = PrivatePostgres{home_};
 }
 
 void HostOwnership::renew() {

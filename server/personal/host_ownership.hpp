@@ -45,6 +45,9 @@ public:
     /// lock, and no role's.
     void release_if_stopped();
 
+    /// Call this after the home's data have been replaced by an upgrade.
+    void use_current_data();
+
     /// The result refers to the data that it began with, even after a takeover has replaced that.
     [[nodiscard]] const PrivatePostgres& postgres() const { return postgres_; }
 

@@ -4,19 +4,27 @@
 
 #include "controller/local_site.hpp"
 #include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/gpus.hpp"
 #include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/base/lock.hpp"
+#include "libhtcgrid/base/process_list.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/client/gateway.hpp"
+#include "libhtcgrid/client/temporary_gateway.hpp"
 #include "libhtcgrid/json/json.hpp"
+#include "server/personal/batch_job_watch.hpp"
 #include "server/personal/copies.hpp"
+#include "server/personal/database_upgrade.hpp"
 #include "server/personal/dispatcher_addresses.hpp"
 #include "server/personal/grid_security.hpp"
 #include "server/personal/host_ownership.hpp"
+#include "server/personal/logout.hpp"
 #include "server/personal/postgres.hpp"
 #include "server/personal/state_files.hpp"
+#include "server/personal/stop_request.hpp"
 #include "server/personal/supervisor.hpp"
 #include "server/personal/takeover.hpp"
+#include "server/personal/users_batch_job.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -84,8 +92,13 @@ bool can_run_tasks(const Overview& view, const WantedNode& wanted) {
            });
 }
 
+/// Unlike a client of the home, this one never starts a gateway itself.
+api::Gateway gateway_on_this_host(const Home& home) {
+    return api::Gateway{api::SiteSocket{home.run() / Home::api_socket_name}};
+}
+
 Overview await_readiness(const Home& home, const WantedNode& wanted) {
-    api::Gateway gateway{home};
+    api::Gateway gateway = gateway_on_this_host(home);
     Overview view;
     std::string obstacle;
     std::optional<Clock::time_point> first_answer;
@@ -95,7 +108,9 @@ Overview await_readiness(const Home& home, const WantedNode& wanted) {
             gateway.transport().set_deadline(Clock::now() + 500ms);
             view = gateway.info();
         } catch (const Error& error) {
-            obstacle = error.what();
+            obstacle = error.kind() == ErrorKind::unavailable
+                           ? "see the logs in " + quote(home.logs().native())
+                           : error.what();
             return false;
         }
         obstacle = "no launcher has connected";
@@ -151,6 +166,31 @@ void print_grid_addresses(const Home& home, const GridConfig& config) {
                         : "the certificates in " + printable(config.security.native())));
 }
 
+bool is_on_node_of_batch_job() {
+    const auto job = enclosing_batch_job();
+    return job && job->is_on_its_node;
+}
+
+/// Commands on any host read from these files whether the gateway may vanish, and who may then replace it.
+void note_how_it_starts(const Home& home, std::optional<pid_t> temporary_user) {
+    if (temporary_user) {
+        // The directory stays in place, since it is what marks the gateway as temporary.
+        std::error_code ignored;
+        for (const auto& earlier : fs::directory_iterator{home.temporary_users(), ignored}) {
+            if (!find_live_process(earlier.path().filename().native())) remove_tree(earlier);
+        }
+        ProcessList{home.temporary_users()}.add(*temporary_user);
+    } else {
+        remove_tree(home.temporary_users());
+    }
+    const auto job = enclosing_batch_job();
+    if (job && (temporary_user || job->is_on_its_node)) {
+        replace_file(home.gateway_batch_job(), job->id.text());
+    } else {
+        remove_tree(home.gateway_batch_job());
+    }
+}
+
 void start_services(const Home& home, const UpRequest& request, const Settings& settings,
                     const PrivatePostgres& postgres) {
     const WantedNode wanted = wanted_node(home, request);
@@ -164,9 +204,12 @@ void start_services(const Home& home, const UpRequest& request, const Settings& 
     if (wanted.slots) write_slots(home, *wanted.slots);
     if (!request.resources.empty()) write_offered_amounts(home, wanted.named);
     if (const auto server = server_pid(home)) ::kill(*server, reload_signal);
-    if (!RoleLock::holder(home.supervisor_lock())) start_role(home, "supervise");
+    const LogoutPlan logout = was_up || is_on_node_of_batch_job() ? LogoutPlan{} : plan_for_logout();
+    if (!was_up) note_how_it_starts(home, std::nullopt);
+    if (!RoleLock::holder(home.supervisor_lock())) start_role(home, "supervise", logout.wrapper);
     try {
         const Overview view = await_readiness(home, wanted);
+        if (!was_up) start_watching_batch_job(home);
         const auto site = std::ranges::find(view.sites, local_site, &SiteInfo::name);
         print_line(fmt::format("htcgrid is up in {}, with {}.", printable(home.root().native()),
                                count_of(site->node.cores, "slot")));
@@ -174,6 +217,14 @@ void start_services(const Home& home, const UpRequest& request, const Settings& 
         if (view.problem) print_line("Problem: " + *view.problem);
         if (view.problem && was_up) print_line("A change to htcgrid.toml takes effect after 'htcgrid down'.");
         if (grid) print_grid_addresses(home, *grid);
+        if (logout.problem)
+            print_line(
+                fmt::format("It will stop at logout, since {}. See 'htcgrid doctor'.", *logout.problem));
+        if (const auto job = enclosing_batch_job(); job && job->nodes > 1 && site->node.cores > 0)
+            print_line(
+                fmt::format("Those are on one of this batch job's {} nodes. 'htcgrid run', 'farm' and 'dag "
+                            "--wait' use them all, unless the job needs a site.",
+                            job->nodes));
     } catch (const Error&) {
         write_grid_config(home, earlier_grid);
         if (!was_up && controller::local_launchers(home).empty()) stop_everything(home);
@@ -181,27 +232,97 @@ void start_services(const Home& home, const UpRequest& request, const Settings& 
     }
 }
 
-}  // namespace
+/// Returns once the gateway answers, or has stopped again.
+void start_temporary_services(const Home& home, pid_t user, const PrivatePostgres& postgres) {
+    postgres.initialise();
+    replace_file(home.conninfo(), postgres.shareable_conninfo());
+    clear_failure(home);
+    note_how_it_starts(home, user);
+    const std::string supervisor = process_identity(start_role(home, "supervise"));
+    api::Gateway gateway = gateway_on_this_host(home);
+    const auto has_settled = [&] {
+        if (const auto failure = read_failure(home)) throw Error{*failure};
+        gateway.transport().set_deadline(Clock::now() + 50ms);
+        return !error_from([&] { gateway.account(); }) || !find_live_process(supervisor);
+    };
+    poll_until(has_settled, lifecycle_timeout);
+}
 
-void bring_up(const Home& home, const UpRequest& request) {
-    // This comes first: where hosts share locks, the wait for the lifecycle lock would be a wait for that
-    // host.
-    if (const auto host = other_host(home); host && !request.takes_over) fail_on_other_host(home, *host);
-    const Settings settings = read_settings(home.settings());  // A mistake there is shown here, not in a log.
+/// Returns the other host on which the gateway is alive, if there is one. If that host is silent, a gateway
+/// that was bound to vanish is taken over, and any other is an error.
+std::optional<std::string> find_live_host(const Home& home, Duration lease) {
+    while (auto host = other_host(home)) {
+        const bool is_active = is_still_active(home, activity_stamp(home));
+        if (other_host(home) != host) continue;
+        if (is_active) return host;
+        if (!is_gateway_short_lived(home)) fail_on_silent_host(home, *host);
+        const auto batch_job = try_read_file(home.gateway_batch_job());
+        // A lasting gateway may have outlived its batch job, where the scheduler does not end all processes.
+        const bool has_ended = batch_job && has_temporary_gateway(home) &&
+                               has_batch_job_ended(BatchJobId::from_text(*batch_job));
+        print_line(fmt::format("htcgrid: the gateway on {} is gone, so it is being started here", *host));
+        const RoleLock lifecycle = wait_for_lock(lifecycle_lock(home));
+        if (other_host(home) != host) continue;
+        // It fails in this way if the host shows life after all, or if a third one has come first.
+        const auto failure = error_from([&] {
+            take_over(home, *host, has_ended ? Duration{} : lease,
+                      has_ended ? OldHost::ended : OldHost::silent);
+        });
+        if (failure && failure->kind() != ErrorKind::unavailable) throw Error{*failure};
+    }
+    return std::nullopt;
+}
+
+void start_on_this_host(const Home& home, const UpRequest& request, const Settings& settings) {
     home.create();
     const RoleLock lifecycle = wait_for_lock(lifecycle_lock(home));
     if (const auto host = request.takes_over ? other_host(home) : std::nullopt) {
         print_line(fmt::format("Watching for signs of life from {}...", *host));
-        take_over(home, *host, settings.lease);
+        take_over(home, *host, settings.lease, OldHost::silent);
     }
     HostOwnership ownership{home};
+    if (request.temporary_user && home.is_up()) return;
+    if (request.upgrades_database && home.is_up()) refuse("the database is in use: run 'htcgrid down' first");
     try {
         if (!home.is_up()) start_as_only_copy(home);
-        start_services(home, request, settings, ownership.postgres());
+        discard_unfinished_upgrade(home);
+        if (request.upgrades_database) {
+            print_line(upgrade_database(home));
+            ownership.use_current_data();
+        }
+        request.temporary_user ? start_temporary_services(home, *request.temporary_user, ownership.postgres())
+                               : start_services(home, request, settings, ownership.postgres());
     } catch (const Error&) {
         ownership.release_if_stopped();
         throw;
     }
+}
+
+}  // namespace
+
+void bring_up(const Home& home, const UpRequest& request) {
+    const Settings settings = read_settings(home.settings());  // A mistake there is shown here, not in a log.
+    if (request.temporary_user) StopRequest::await_none(home);
+    // This comes before the lifecycle lock. Where hosts share locks, a wait for that would be a wait for
+    // them.
+    std::optional<std::string> host =
+        request.takes_over ? std::nullopt : find_live_host(home, settings.lease);
+    if (request.temporary_user && home.is_up()) return;
+    // A temporary gateway gives way, and its commands go on with this one.
+    std::optional<StopRequest> stop;
+    if (has_temporary_gateway(home) && (host || (!other_host(home) && home.is_up()))) {
+        stop.emplace(home);
+        host.reset();
+    }
+    if (!host) {
+        const auto failure = error_from([&] { start_on_this_host(home, request, settings); });
+        if (!failure) return;
+        host = other_host(home);
+        if (!host || request.takes_over) throw Error{*failure};
+    }
+    if (request.has_options()) fail_on_other_host(home, *host);
+    if (!request.temporary_user)
+        print_line(fmt::format("htcgrid is up in {}, on {}.", printable(home.root().native()), *host));
 }
 
 void take_down(const Home& home) {
@@ -211,13 +332,24 @@ void take_down(const Home& home) {
         print_line("htcgrid is not running.");
         return;
     }
+    const std::optional<std::string> host = find_live_host(home, Settings{}.lease);
+    if (has_temporary_gateway(home) && (host || !ProcessList{home.temporary_users()}.is_empty())) {
+        print_line(fmt::format("htcgrid runs only for a command on {}, and stops when that has ended.",
+                               host.value_or(host_name())));
+        return;
+    }
+    const bool was_up = home.is_up();
+    std::optional<StopRequest> stop;
+    if (host) stop.emplace(home);
     home.create();
     const RoleLock lifecycle = wait_for_lock(lifecycle_lock(home));
     HostOwnership ownership{home};
-    const bool was_up = home.is_up();
     stop_everything(home);
+    discard_unfinished_upgrade(home);
     write_grid_config(home, std::nullopt);
     DispatcherAddresses::forget(home);
+    for (const fs::path& path : {home.temporary_users(), home.gateway_batch_job(), home.host_ports()})
+        remove_tree(path);
     ownership.release_if_stopped();
     print_line(was_up ? "htcgrid is down. Unfinished jobs go on at the next 'htcgrid up'."
                       : "htcgrid is not running.");

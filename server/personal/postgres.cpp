@@ -7,12 +7,13 @@
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/host_record.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "server/personal/postgres_versions.hpp"
 
 namespace htcgrid::server {
 namespace {
 
-constexpr int oldest_major = 15;
 constexpr const char* inherited_directory = "/proc/self/fd/3";
+constexpr const char* inherited_stamp_file = "inherited-stamp";
 constexpr std::string_view socket_name = ".s.PGSQL.5432";
 
 std::optional<Account> account_for_postgres() {
@@ -23,10 +24,15 @@ std::optional<Account> account_for_postgres() {
     refuse("PostgreSQL will not run as root, and there is no account 'postgres' or 'nobody': add one");
 }
 
-fs::path make_cluster_directory(const Home& home, const std::optional<Account>& account) {
+/// A takeover or an upgrade may have been cut short between its last two renames.
+fs::path settled_cluster_directory(const Home& home) {
     fs::path directory = postgres_directory(home);
-    // A takeover may have been cut short. This fails, as it must, while there is a directory with data.
+    // This fails, as it must, while there is a directory with data.
     static_cast<void>(::rename(next_cluster_directory(home).c_str(), directory.c_str()));
+    return directory;
+}
+
+fs::path make_cluster_directory(fs::path directory, const std::optional<Account>& account) {
     if (::mkdir(directory.c_str(), 0700) != 0 && errno != EEXIST)
         fail_on_file("create the directory", directory);
     if (account && ::lchown(directory.c_str(), account->uid, account->gid) != 0)
@@ -43,30 +49,10 @@ void check_open_to_all(const fs::path& program) {
     }
 }
 
-/// Data can be read only by the major version that wrote it. A new cluster gets the one that came in our
-/// archive, or else the newest.
-fs::path find_postgres_program(const char* program, const fs::path& cluster) {
-    const auto major = to_integer<int>(trim(try_read_file(cluster / "data/PG_VERSION").value_or("")));
-    std::error_code ignored;
-    const fs::path prefix = fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
-    std::string ours;
-    std::string others;
-    for (int version = major.value_or(oldest_major + 30); version >= major.value_or(oldest_major);
-         --version) {
-        ours += fmt::format(":{}/lib/postgresql/{}/bin", prefix.native(), version);
-        others += fmt::format("/usr/lib/postgresql/{0}/bin:/usr/pgsql-{0}/bin:", version);
-    }
-    if (const auto found = find_program(program, ours.substr(1))) {
-        if (::geteuid() == 0) check_open_to_all(*found);
-        return *found;
-    }
-    if (const auto found =
-            find_program(program, others + environment_variable("PATH").value_or("/usr/bin"))) {
-        return *found;
-    }
-    fail(ErrorKind::unavailable,
-         "PostgreSQL {} is not installed: on Debian, run 'sudo apt install postgresql'",
-         major ? std::to_string(*major) : fmt::format("{} or later", oldest_major));
+fs::path program_of(const PostgresInstallation& installation, const char* name) {
+    fs::path program = installation.programs / name;
+    if (::geteuid() == 0) check_open_to_all(fs::canonical(program));
+    return program;
 }
 
 std::string conninfo_for(const fs::path& directory) {
@@ -77,16 +63,18 @@ std::string conninfo_for(const fs::path& directory) {
 }  // namespace
 
 fs::path postgres_program(const Home& home) {
-    return find_postgres_program("postgres", postgres_directory(home));
+    return program_of(find_postgres(major_of_cluster(postgres_directory(home))), "postgres");
 }
 
 fs::path next_cluster_directory(const Home& home) {
     return home.database() / "next-cluster";
 }
 
-PrivatePostgres::PrivatePostgres(const Home& home)
+PrivatePostgres::PrivatePostgres(const Home& home) : PrivatePostgres{home, settled_cluster_directory(home)} {}
+
+PrivatePostgres::PrivatePostgres(const Home& home, const fs::path& directory)
     : account_{account_for_postgres()},
-      directory_{make_cluster_directory(home, account_)},
+      directory_{make_cluster_directory(directory, account_)},
       log_{home.logs() / "postgres.log"},
       handle_{directory_} {
     struct stat status{};
@@ -100,7 +88,15 @@ std::string PrivatePostgres::conninfo() const {
 
 /// PostgreSQL never rewrites PG_VERSION, and no copy can keep its change time, not even one made over it.
 std::string PrivatePostgres::data_stamp() const {
-    return file_stamp(handle_.short_path() / "data/PG_VERSION");
+    std::string stamp = file_stamp(handle_.short_path() / "data/PG_VERSION");
+    const std::string inherited = try_read_file(handle_.short_path() / inherited_stamp_file).value_or("");
+    return inherited.starts_with(stamp) ? inherited.substr(stamp.size()) : stamp;
+}
+
+/// The file starts with the copy's own stamp, so that it says nothing about any further copy.
+void PrivatePostgres::inherit_stamp(const std::string& stamp) const {
+    replace_file(handle_.short_path() / inherited_stamp_file,
+                 file_stamp(handle_.short_path() / "data/PG_VERSION") + stamp);
 }
 
 std::string PrivatePostgres::shareable_conninfo() const {
@@ -115,8 +111,7 @@ std::string PrivatePostgres::shareable_conninfo() const {
     return conninfo_for(link);
 }
 
-pid_t PrivatePostgres::launch(const char* program, std::vector<std::string> arguments) const {
-    const fs::path path = find_postgres_program(program, directory_);
+pid_t PrivatePostgres::launch(const fs::path& path, std::vector<std::string> arguments) const {
     arguments.insert(arguments.begin(), path);
     const Fd directory = open_file(handle_.short_path(), O_RDONLY | O_DIRECTORY);
     return start_process({.program = path,
@@ -127,13 +122,17 @@ pid_t PrivatePostgres::launch(const char* program, std::vector<std::string> argu
                           .account = account_});
 }
 
-void PrivatePostgres::initialise() const {
-    if (fs::exists(directory_ / "data")) return;
+void PrivatePostgres::initialise(std::optional<int> major) const {
+    if (fs::exists(directory_ / "data")) {
+        static_cast<void>(find_postgres(major_of_cluster(directory_)));
+        return;
+    }
     for (const auto& leftover : fs::directory_iterator{directory_}) remove_tree(leftover);
     const std::string draft = "draft-" + random_token().substr(0, 8);
-    const pid_t initdb = launch("initdb", {"--pgdata", fmt::format("{}/{}", inherited_directory, draft),
-                                           "--username=htcgrid", "--auth-local=trust", "--auth-host=reject",
-                                           "--encoding=UTF8", "--locale=C", "--no-instructions"});
+    const pid_t initdb = launch(
+        program_of(find_postgres(major), "initdb"),
+        {"--pgdata", fmt::format("{}/{}", inherited_directory, draft), "--username=htcgrid",
+         "--auth-local=trust", "--auth-host=reject", "--encoding=UTF8", "--locale=C", "--no-instructions"});
     if (wait_for_exit(initdb) != 0) {
         fail(ErrorKind::unavailable, "PostgreSQL could not create its database:\n{}", last_lines(log_, 5));
     }
@@ -157,7 +156,8 @@ pid_t PrivatePostgres::start() const {
                                 "wal_writer_delay=1s", "bgwriter_delay=2s", "bgwriter_lru_maxpages=1000"}) {
         arguments.insert(arguments.end(), {"-c", setting});
     }
-    return launch("postgres", std::move(arguments));
+    return launch(program_of(find_postgres(major_of_cluster(handle_.short_path())), "postgres"),
+                  std::move(arguments));
 }
 
 std::optional<pid_t> PrivatePostgres::recorded_pid() const {
@@ -168,6 +168,10 @@ std::optional<pid_t> PrivatePostgres::recorded_pid() const {
 std::optional<pid_t> PrivatePostgres::pid() const {
     const auto recorded = recorded_pid();
     return recorded && runs_as(*recorded) ? recorded : std::nullopt;
+}
+
+void PrivatePostgres::stop() const {
+    if (const auto process = pid()) end_process(*process, postgres_fast_shutdown, std::chrono::minutes{1});
 }
 
 bool PrivatePostgres::runs_as(pid_t process) const {

@@ -7,6 +7,7 @@
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/client/own_account.hpp"
+#include "libhtcgrid/client/temporary_gateway.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/remote/ssh.hpp"
 #include "libhtcgrid/store/output.hpp"
@@ -17,6 +18,7 @@
 #include "server/personal/disk_reserve.hpp"
 #include "server/personal/dispatcher_addresses.hpp"
 #include "server/personal/grid_listeners.hpp"
+#include "server/personal/host_ports.hpp"
 #include "server/personal/postgres.hpp"
 #include "server/personal/state_files.hpp"
 #include "server/personal/supervisor.hpp"
@@ -83,15 +85,19 @@ PagePort::Options personal_page(const Home& home) {
             }};
 }
 
+ResourceSet resources_to_offer(const Home& home) {
+    return has_temporary_gateway(home) ? ResourceSet{} : read_offered(home);
+}
+
 /// Returns the signal that ended the wait, or nothing if the server is to start over with other resources.
 std::optional<int> wait_for_signal_or_new_resources(const Home& home, const RoleLock& lock,
                                                     const SignalWaiter& signals, const ResourceSet& offered,
-                                                    GridListeners& grid_listeners) {
+                                                    const std::function<void()>& open_listeners) {
     while (!lock.is_orphaned()) {
+        open_listeners();
         if (const auto signal = signals.wait(2s); signal.value_or(reload_signal) != reload_signal)
             return signal;
-        if (read_offered(home) != offered) return std::nullopt;
-        grid_listeners.reconcile();
+        if (resources_to_offer(home) != offered) return std::nullopt;
         reap_children();
         if (!RoleLock::holder(home.supervisor_lock()) && !lock.is_orphaned()) start_role(home, "supervise");
     }
@@ -131,35 +137,45 @@ void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& si
     const std::jthread mailer = start_mailer(conninfo, hints);
     const std::jthread item_mover = start_item_mover(conninfo, hints);
     const ApiContext api = api_context(home, live, postgres, dispatcher_addresses, disk);
-    const controller::BatchContext batch{
-        .conninfo = conninfo,
-        .paths = {home.batch(), home.overflow(), home.connections()},
-        .certificate = api.dispatcher_certificate,
-        .dispatchers = [&](const SiteDefinition& site) {
-            if (site.is_tunnelled()) return std::vector{address};
-            return std::vector{dispatcher_addresses.open(site.address.empty() ? host_name() : site.address)};
-        }};
+    const controller::BatchContext batch{.conninfo = conninfo,
+                                         .paths = {home.batch(), home.overflow(), home.connections()},
+                                         .certificate = api.dispatcher_certificate,
+                                         .dispatchers =
+                                             [&](const SiteDefinition& site) {
+                                                 if (site.is_tunnelled()) return std::vector{address};
+                                                 return std::vector{dispatcher_addresses.open(
+                                                     site.address.empty() ? host_name() : site.address)};
+                                             },
+                                         .submits_as_itself = true};
+    const bool is_temporary = has_temporary_gateway(home);
     GridListeners grid_listeners{home, conninfo, api, hints};
     std::optional<Gateway> gateway;
+    std::optional<HostPorts> host_ports;
+    const auto open_listeners = [&] {
+        if (!is_temporary) grid_listeners.reconcile();
+        if (host_ports) host_ports->answer_requests();
+    };
     std::optional<int> signal;
     while (!signal) {
-        const ResourceSet offered = read_offered(home);
+        const ResourceSet offered = resources_to_offer(home);
         const auto local = std::make_shared<controller::LocalSite>(
             home, settings, offered, Ticket{.dispatchers = {address}, .certificate = batch.certificate});
         // The server's lock allows only one controller, so a successor need not wait for the lead.
-        controller::Controller controller{{batch, live, "personal", local}, hints};
+        controller::Controller controller{{batch, live, "personal", local, false, !is_temporary}, hints};
         // This comes first, because `up` assumes that the grid listeners are open once the socket answers.
-        grid_listeners.reconcile();
-        if (!gateway)
+        open_listeners();
+        if (!gateway) {
             gateway.emplace(Gateway::Options{.conninfo = conninfo,
                                              .endpoint = home.run() / Home::api_socket_name,
                                              .api = api,
                                              .page = personal_page(home)},
                             hints);
+            host_ports.emplace(home, *gateway);
+        }
         log::info("htcgridd {} serves {}, with its dispatcher on {}", version(),
                   count_of(offered.cores, "slot"), to_string(address));
-        signal = wait_for_signal_or_new_resources(home, lock, signals, offered, grid_listeners);
-        if (signal == shutdown_signal) controller.shut_down();
+        signal = wait_for_signal_or_new_resources(home, lock, signals, offered, open_listeners);
+        if (signal == shutdown_signal && !is_temporary) controller.shut_down();
     }
     if (signal == shutdown_signal) {
         controller::stop_local_launchers(home, settings);

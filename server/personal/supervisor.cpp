@@ -7,10 +7,14 @@
 #include "controller/local_site.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/lock.hpp"
+#include "libhtcgrid/base/process_list.hpp"
+#include "libhtcgrid/client/temporary_gateway.hpp"
 #include "libhtcgrid/config/log.hpp"
+#include "server/personal/dispatcher_addresses.hpp"
 #include "server/personal/host_ownership.hpp"
 #include "server/personal/postgres.hpp"
 #include "server/personal/state_files.hpp"
+#include "server/personal/stop_request.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -75,8 +79,7 @@ void stop_processes(const Home& home, std::optional<pid_t> server, std::optional
     }
     if (server) end_process(*server, shutdown_signal, settings.kill_grace + 30s);
     controller::stop_local_launchers(home, settings);
-    constexpr int fast_shutdown = SIGINT;
-    if (database) end_process(*database, fast_shutdown, 60s);
+    if (database) end_process(*database, postgres_fast_shutdown, 60s);
 }
 
 /// Returns after a signal, once everything has stopped.
@@ -88,6 +91,7 @@ void keep_running(const Home& home, HostOwnership& ownership, const RoleLock& lo
     SupervisedProcess database{"database", [&] { return postgres.pid(); }, [&] { return postgres.start(); }};
     SupervisedProcess server{"server", [&] { return server_pid(home); },
                              [&] { return start_role(home, "serve"); }};
+    const bool is_temporary = has_temporary_gateway(home);
     log::RateLimitedWarning warn;
     while (!lock.is_orphaned()) {
         ownership.renew();
@@ -105,10 +109,16 @@ void keep_running(const Home& home, HostOwnership& ownership, const RoleLock& lo
             write_failure(home, error);
         }
         for (const fs::path& file : {postgres.log(), home.logs() / "stderr.log"}) rotate_log(file);
-        if (signals.wait(pause).value_or(SIGCHLD) != SIGCHLD) break;
+        const int signal = signals.wait(pause).value_or(SIGCHLD);
+        // A scheduler that ends a batch job signals all its processes, and its launchers then still need us.
+        const bool is_told_to_stop = signal != SIGCHLD && signal != reload_signal;
+        if (is_temporary ? ProcessList{home.temporary_users()}.is_empty() : is_told_to_stop) break;
+        if (StopRequest::is_made(home)) break;
     }
     ownership.renew();
     stop_processes(home, server.pid(), database.pid());
+    if (is_temporary) DispatcherAddresses::forget(home);
+    remove_tree(home.host_ports());
     reap_children();
 }
 
@@ -119,18 +129,19 @@ std::optional<pid_t> server_pid(const Home& home) {
     return holder && holder->pid > 0 ? std::optional{holder->pid} : std::nullopt;
 }
 
-pid_t start_role(const Home& home, const char* role) {
-    const fs::path program = sibling_program("htcgridd");
+pid_t start_role(const Home& home, const char* role, const std::vector<std::string>& wrapper) {
+    std::vector<std::string> words = wrapper;
+    words.insert(words.end(), {sibling_program("htcgridd"), role});
     std::vector<std::string> environment = service_environment();
     environment.push_back("HTCGRID_HOME=" + home.root().native());
-    return start_process({.program = program,
-                          .arguments = {program, role},
+    return start_process({.program = words.front(),
+                          .arguments = words,
                           .environment = std::move(environment),
                           .log = home.logs() / "stderr.log"});
 }
 
 void supervise(const Home& home) {
-    const SignalWaiter signals{SIGTERM, SIGINT, SIGHUP, SIGCHLD};
+    const SignalWaiter signals{SIGTERM, SIGINT, SIGHUP, SIGCHLD, reload_signal};
     HostOwnership ownership{home};
     auto lock = RoleLock::try_take(home.supervisor_lock());
     if (!lock) return;

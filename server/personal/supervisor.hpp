@@ -10,13 +10,14 @@ namespace htcgrid::server {
 /// Asks the server to have the launchers hand back their tasks before it exits. SIGTERM leaves them running.
 inline constexpr int shutdown_signal = SIGUSR1;
 
-/// Asks the server to read the state files that `up` has written. An older server ignores this signal.
+/// Asks the server to read the state files that `up` has written. It wakes the supervisor too.
 inline constexpr int reload_signal = SIGURG;
 
 [[nodiscard]] std::optional<pid_t> server_pid(const Home& home);
 
-/// Starts `htcgridd ROLE` for the home, detached, with a clean environment.
-pid_t start_role(const Home& home, const char* role);
+/// Starts `htcgridd ROLE` for the home, detached, with a clean environment. `wrapper` is a command that
+/// becomes the one whose words follow it.
+pid_t start_role(const Home& home, const char* role, const std::vector<std::string>& wrapper = {});
 
 /// Returns after a signal, once everything has stopped; or at once if the home already has a supervisor.
 void supervise(const Home& home);

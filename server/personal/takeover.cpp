@@ -50,7 +50,7 @@ void remove_drafts(const Home& home) {
 
 }  // namespace
 
-void take_over(const Home& home, const std::string& host, Duration watch) {
+void take_over(const Home& home, const std::string& host, Duration watch, OldHost old_host) {
     const std::string stamp = activity_stamp(home);
     const auto earlier = read_host_record(home);
     // A gateway with no record has no heartbeat either.
@@ -62,16 +62,21 @@ void take_over(const Home& home, const std::string& host, Duration watch) {
     const bool has_data = fs::exists(data);
     try {
         if (has_data) copy_data(data, draft);
+        if (has_data && old_host == OldHost::ended)
+            PrivatePostgres{home, draft}.inherit_stamp(PrivatePostgres{home}.data_stamp());
         if (activity_stamp(home) != stamp) fail_on_active_host(home, other_host(home).value_or(host));
         record_this_host(home, earlier);
     } catch (const Error&) {
         remove_tree(draft);
+        // The copy also fails if a third host has won the takeover meanwhile, and has moved the data.
+        if (activity_stamp(home) != stamp) fail_on_active_host(home, other_host(home).value_or(host));
         throw;
     }
     if (has_data) replace_cluster(home, draft);
     // The file system may go on honouring the old host's locks.
     for (const fs::path& lock : {home.supervisor_lock(), home.server_lock()}) ::unlink(lock.c_str());
     DispatcherAddresses::forget(home);
+    remove_tree(home.host_ports());
     remove_drafts(home);
 }
 

@@ -85,7 +85,10 @@ def test_a_qos_a_feature_or_a_licence_is_met_by_the_site_or_pool_that_has_it(mak
     grid.cli("resource", "set", "solver", 4)
     job = described(grid, "#SBATCH --qos=high -C avx -L solver@db:2")
     assert (job["site"], job["resources"]["solver"]) == ("fast", 2)
-    assert described(grid, "#SBATCH -C avx", "--site", "plain")["site"] == "plain"
+    job = described(grid, "#SBATCH -C avx", "--site", "plain")
+    assert (job["site"], job["constraint"]) == ("plain", "avx")
+    StandIn(grid, name="long", capacity=0).add("--qos", "long")
+    assert described(grid, "#SBATCH --qos=long")["site"] == "long"
     assert "no site offers 'low'" in grid.refusal("submit", "--file", "-", input=b"#SBATCH --qos=low\n")
 
 

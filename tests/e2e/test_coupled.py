@@ -116,8 +116,9 @@ def test_a_begin_time_and_a_reservation_reach_the_schedulers_that_have_them(grid
     text = "".join(component(kind, "true", kind, 'reservation = "R7"') for kind in kinds)
     job = couple(grid, text, "--begin", "2099-01-31T18:00:05Z")
     slurm, openpbs, torque = (" ".join(until(site.live)[0]["arguments"]) for site in sites[:3])
-    assert re.search(r"--reservation R7 --begin=now\+\d{10} ", slurm)
-    assert "-q R7 -a 209901311800.05" in openpbs and re.search("advres=R7.* -a 209901311800.05", torque)
+    assert re.search(r"--begin=now\+\d{10} --reservation R7 ", slurm)
+    assert "-q R7" in openpbs and "advres=R7" in torque
+    assert "-a 209901311800.05" in openpbs and "-a 209901311800.05" in torque
     assert sites[1].live()[0]["environment"]["TZ"] == "UTC0"
     assert "its begin time is" in grid.text("why", job) and not sites[3].jobs()
     grid.sql("update gang set begin_at = now()")

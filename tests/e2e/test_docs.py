@@ -13,9 +13,8 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-PAGES = (
-    "guide sweeps tasks resources page api grid ws-gram sites globus workflows farm scripts install".split()
-)
+PAGES = "guide sweeps tasks resources page api grid ws-gram sites centres globus workflows farm".split()
+PAGES += ["scripts", "install"]
 
 
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES)])

@@ -64,7 +64,7 @@ def test_data_from_a_postgres_that_is_not_installed(make_grid):
     grid = make_grid()
     grid.write({"other/database/cluster/data/PG_VERSION": "99\n"})
     [fault] = faults(grid, env={"HTCGRID_HOME": str(grid.work / "other")})
-    assert "PostgreSQL 99 is not installed" in fault
+    assert "written by PostgreSQL 99, and only that version can read it" in fault
 
 
 def test_the_database_and_a_scheduler_of_a_running_home(grid):

@@ -49,6 +49,43 @@ def test_pitfall_27_a_shard_that_is_killed_halfway_is_in_the_output_once(grid):
     assert json.loads(grid.read("status"))["state"] == "done"
 
 
+def test_a_finished_farm_is_not_run_again_under_its_key(grid):
+    grid.write({"in": numbers(4)})
+
+    def command(*options, program="tee -a runs"):
+        return farm("--records", 2, *options, "--shell", program)
+
+    def shards_run_by(*options):
+        grid.write({"runs": ""})
+        grid.cli(*command(*options))
+        assert grid.read("out") == numbers(4) and not (grid.work / "out.farm").exists()
+        return len(grid.read("runs").split()) // 2
+
+    assert [shards_run_by("--key", key) for key in "aaab"] == [2, 0, 0, 2]
+    assert b"already finished" in grid.cli(*command("--key", "b")).stderr
+    assert "since the finished run" in grid.refusal(*command("--key", "b", program="tac"))
+    grid.write({"in": numbers(4).replace("3", "7")})
+    assert "the input has changed" in grid.refusal(*command("--key", "b"))
+    grid.write({"in": numbers(4)})
+    assert shards_run_by("--key", "b") == 0 and shards_run_by("--key", "b", "--restart") == 2
+    (grid.work / "out").unlink()
+    assert shards_run_by("--key", "b") == 2
+    assert shards_run_by() == 2 and [path.name for path in grid.work.glob("out*")] == ["out"]
+
+
+def test_a_key_stands_for_one_farm_also_with_a_pipe_or_after_a_failure(grid):
+    piped = ["farm", "-i", "-", "-o", "out", "--records", 2, "--key", "k", "--", "cat"]
+    for _ in range(2):
+        grid.cli(*piped, input=numbers(4).encode())
+    assert "the input has changed" in grid.refusal(*piped, input=numbers(6).encode())
+    assert grid.read("out") == numbers(4)
+
+    grid.write({"in": numbers(2)})
+    failing = ["--records", 1, "--retries", 0, "--", "grep", "1"]
+    grid.cli(*farm("--key", "a", *failing), status=1)
+    assert "--key has changed" in grid.refusal(*farm("--key", "b", *failing))
+
+
 def test_an_input_that_is_found_cut_short_late_can_be_mended(grid):
     text = numbers(1_000_000)
     packed = gzip.compress(text.encode())

@@ -29,7 +29,8 @@ def test_tasks_run_on_both_hosts_and_leave_nothing(grid):
     job = grid.submit("--project", "alpha", "--array", "1-300", "--", "sh", "-c", "sleep 0.1; hostname")
     grid.await_launchers(2)
     assert grid.json("info")["slots"]["total"] == 6
-    assert b"alpha" in grid.call("qstat", "-j", 1).stdout
+    [partition] = grid.json("partitions")["partitions"]
+    assert b"alpha" in grid.call("qstat", "-j", partition["handle"]).stdout
     grid.cli("wait", job)
     assert set(grid.text("cat", job).split()) == {"sge1", "sge2"}
 
@@ -39,12 +40,18 @@ def test_tasks_run_on_both_hosts_and_leave_nothing(grid):
     assert not any(one["failed"] for one in grid.json("partitions", "--all")["partitions"])
 
 
+def test_one_slot_is_enough_though_the_script_counts_as_the_first_task(grid):
+    grid.call("qconf", "-mattr", "pe", "job_is_first_task", "TRUE", "mpi")
+    grid.cli("site", "add", "ge", "--scheduler", "sge", "--cores", 1, "--idle", "1s")
+    assert grid.text("run", "--", "printenv", "HTCGRID_SITE") == "ge\n"
+
+
 def test_what_goes_wrong_is_explained_and_cleared(grid):
     add = ["site", "add", "ge", "--scheduler", "gridengine"]
     assert "the queues are: all.q" in grid.refusal(*add, "--queue", "none.q")
     assert "the queue's limit is 1d" in grid.refusal(*add, "--time", "25h")
+    assert "give another --pe" in grid.refusal(*add, "--pe", "other")
     for options, words in {
-        ("--pe", "other"): "parallel environment",
         ("--arg=-o", "--arg=/no/such/place"): "can't open output file",
         ("--nodes", 2, "--address", "127.0.0.1", "--patience", "3s"): "The nodes cannot reach the dispatcher",
     }.items():

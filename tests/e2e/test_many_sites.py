@@ -223,6 +223,24 @@ def test_a_dropped_connection_loses_nothing_and_a_site_that_is_down_is_set_aside
     assert "host key of ann@far is unknown" in grid.refusal(*far.adding())
 
 
+@pytest.mark.parametrize("where", [None, "arguments", "file"])
+def test_a_connection_outlasts_a_stall_unless_the_users_own_options_say_otherwise(machine, grid, where):
+    far = FarSite(machine, grid, 1, 1)
+    short = ["ServerAliveInterval=1", "ServerAliveCountMax=2"]
+    if where == "file":
+        config = far.directory / "ssh/ssh_config"
+        config.write_text("\n".join([*short, config.read_text()]))
+    grid.cli(*far.adding(*[f"--ssh-arg=-o{option}" for option in short if where == "arguments"]))
+    job = grid.submit("--site", "far", "--", *NOTED)
+    until(lambda: far.shell("cat runs 2>/dev/null || true"))
+    logins = far.logins()
+    with far.stalled():
+        until(lambda: far.logins() > logins or "1 launcher fell silent" in grid.log())  # That takes a lease.
+    far.shell("touch go")
+    grid.cli("wait", job)
+    assert grid.reasons(job) == [[None]] and (far.logins() > logins) == (where is not None)
+
+
 def test_why_tells_that_a_remote_partition_runs_only_the_jobs_that_name_its_site(grid, far):
     waiting = grid.submit("--hold", "true")
     grid.await_running(grid.submit("--site", "far", "--", *NOTED))

@@ -209,6 +209,9 @@ def tour_sites(call, grid):
     partition = call("issueTicket", body={"project": "chem", "mode": "co"})["partition"]
     assert partition in [listed["id"] for listed in call("listPartitions")["partitions"]]
     call("revokeTicket", partition)
+    partition = call("putAllocation", body=ALLOCATION)["partition"]
+    assert call("putAllocation", body=ALLOCATION)["partition"] == partition
+    call("endAllocation", partition, confirmed=1)
     call("setPool", "solver", body={"amount": 2.5})
     assert call("listPools") == {"resources": [{"name": "solver", "amount": 2.5, "used": 0}]}
     call("removePool", "solver")
@@ -224,6 +227,7 @@ def tour_sites(call, grid):
     until(lambda: site("batch")["checked"])
     assert_defaults(OPERATIONS["defineSite"].request, site("batch")["settings"], but=settings)
     assert wait_for(call, call("testSite", "batch")["id"])["state"] == "done"
+    assert call("getSiteExample", "batch")["command"][0] == "sbatch"
     assert call("listPartitions", ended=10)["partitions"]
     assert call("getUsage", within=3600, site="batch")["usage"]
     assert site("batch")["predicted_wait"] is not None
@@ -335,11 +339,16 @@ SITE = {
     **{"ssh": "localhost", "ssh_arg": ["-oProxyCommand=false"], "front": ""},
     **{"architecture": "a", "mpiexec": "a", "resources": {"fpga": 1}},
     "programs": [{"name": "a", "version": "1", "path": "a", "setup": "a"}],
+    **{"qos": "", "constraint": "", "reservation": "", "whole_nodes": False, "omit": ["memory"]},
 }
+ALLOCATION = {"batch_job": "slurm 1", "secret": "a" * 64, "sites": ["@allocation-0123456789ab"]}
+ALLOCATION |= {"nodes": 1, "time": 60, "address": "127.0.0.1"}
 JOB = {
     "command": ["echo", NOT_UTF8],
     "array": [{"first": 0, "last": 2, "step": 1}],
-    **dict.fromkeys(("name", "project", "site", "key", "architecture"), ""),
+    **dict.fromkeys(
+        ("name", "project", "site", "key", "architecture", "qos", "constraint", "reservation"), ""
+    ),
     "resources": {"cpus": 1, "memory": 1, "gpus": 0, "time": 0.5, "mode": "vn", "nodes": 1, "ranks": 0},
     **dict.fromkeys(("priority", "retries", "max_failures", "max_running", "umask"), 1),
     **dict.fromkeys(("pin", "hold", "own_allocation", "new_files_are_outputs"), False),
@@ -365,7 +374,8 @@ TASK = {
     **{name: JOB[name] for name in "command resources site priority retries umask pin environment".split()},
     **{name: JOB[name] for name in "own_allocation directory stdin stdout stderr warning".split()},
     **OPTIONS,
-    **{"name": "b", "after": ["a"], "throttle": "few", "version": "1", "reservation": "a", "processes": 1},
+    **{"name": "b", "after": ["a"], "throttle": "few", "version": "1", "processes": 1},
+    **dict.fromkeys(("qos", "constraint", "reservation"), ""),
     **dict.fromkeys(("clean_environment", "new_files_are_outputs", "bare_scratch", "skip", "builtin"), False),
     **{"inputs": [{"name": "a", "digest": DIGEST}], "outputs": ["out"], "scratch": True},
     "inline_input": {"data": "a", "digest": DIGEST, "suffix": ".a"},
@@ -425,6 +435,7 @@ BODIES = [
     ("waitForJobs", {"jobs": [1], "until": "all", "version": 0, "timeout": 0}),
     ("markDelivered", {"directory": "/", "files": [OUTPUT_FILE]}),
     ("issueTicket", {"project": "a", "mode": "vn", "time": 60, "address": "127.0.0.1"}),
+    ("putAllocation", ALLOCATION),
     ("createToken", {"name": "", "lifetime": 60}),
     ("logIn", {"code": "a"}),
     ("testSite", {"project": "a"}),
@@ -440,12 +451,12 @@ BODIES = [
     ("readAuditLog", {"after": 1, "since": 1, "until": 2, "user": "a", "action": "ban", "job": 1}),
     ("readAccounting", {"since": 1, "until": 2, "user": "a", "after": "1/1/1"}),
 ]
-SUBJECTS = {"job": 1, "target": "1", "site": "batch", "digest": DIGEST, "pool": "solver"}
+SUBJECTS = {"job": 1, "target": "1", "site": "batch", "digest": DIGEST, "pool": "solver", "partition": 999}
 # A schema cannot tell whether a value suits the others, or what the gateway has.
 UNSUITED = "there is no site|no site (gives|can run)|which the job lacks|cobalt-bgl starts|link has been used"
 UNSUITED += "|needs batch sites|must start above|has used up|has been stopped|runs backwards"
 UNSUITED += "|cannot be divided evenly|from and to must give|from its first index to its last"
-UNSUITED += "|is not banned|takes no name|only a project has members|has no share"
+UNSUITED += "|is not banned|takes no name|only a project has members|has no share|a part of one node"
 
 
 def variations(schema, value):

@@ -1,12 +1,10 @@
-"""What CPack makes. scripts/check-install goes on to a fresh Debian, with systemd."""
+"""What CPack makes. scripts/check-install goes on to a fresh Debian with systemd, and tries the archive."""
 
-import os
 import re
 import shutil
 import subprocess
 from pathlib import Path
 
-import psutil
 import pytest
 
 from harness import BIN, BUILD, SANITIZER, needs_all, until
@@ -90,37 +88,6 @@ def test_the_debian_packages_install_upgrade_and_purge(tmp_path):
     (tmp_path / "layers").mkdir()
     told = output_of("unshare", "--mount", "--net", "bash", "-ec", LIFE_CYCLE, cwd=tmp_path)
     assert told == "root:htcgrid 4750\nhtcgrid 700\nhtcgrid-users\nroot:htcgrid 4750\n# mine\n"
-
-
-@pytest.mark.slow
-def test_the_archive_runs_from_anywhere_on_its_own_libraries_and_postgres(make_grid, tmp_path):
-    [archive] = pack("TGZ", tmp_path)
-    grid = make_grid(user="nobody" if os.geteuid() == 0 else None)
-    prefix = grid.work / "un packed"
-    prefix.mkdir()
-    output_of("tar", "-xzf", archive, "-C", prefix, "--strip-components=1")
-    grid.env["PATH"] = f"{prefix}/bin:/usr/bin:/bin"
-    assert "postgresql-" in (prefix / "share/doc/htcgrid/bundled/versions").read_text()
-
-    def foreign_libraries():
-        assert grid.text("run", "--array", "1-2", "--", "echo", "{}") == "1\n2\n"
-        assert grid.text("doctor").endswith("0 faults, 0 warnings.\n")
-        processes = [psutil.Process(grid.pid(role)) for role in ("database", "server", "launcher")]
-        assert all(Path(process.exe()).is_relative_to(prefix) for process in processes)
-        mapped = {Path(region.path) for process in processes for region in process.memory_maps()}
-        grid.cli("down")
-        # The machine's own modules for accounts are meant to be used.
-        names = {path.name for path in mapped if not path.is_relative_to(prefix)}
-        return {name for name in names if ".so" in name and not name.startswith("libnss_")}
-
-    assert {"libc.so.6"} <= foreign_libraries() <= files_under(prefix / "lib/htcgrid/glibc")
-    output_of(prefix / "use-own-glibc")
-    assert foreign_libraries() == set()
-
-    if os.geteuid() == 0:
-        grid.work.chmod(0o700)
-        refusal = make_grid().call(prefix / "bin/htcgrid", "up", status=2).stderr.decode()
-        assert f"others may not enter '{grid.work}'" in refusal
 
 
 def test_a_site_is_told_to_use_the_static_launcher(grid):

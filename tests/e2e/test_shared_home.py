@@ -31,46 +31,92 @@ def boot(make_grid):
     remove_tree(grid.home)
 
 
-def files_of(grid):
-    """Those that a gateway with nothing to do leaves alone."""
-    paths = [*grid.home.iterdir(), *(grid.home / "run").rglob("*"), *(grid.home / "partitions").glob("*/*")]
-    return {path: (path.stat().st_ino, path.is_file() and path.read_bytes()) for path in paths}
+@needs_root
+@either_locks
+def test_every_client_on_another_host_reaches_the_gateway(boot, locks):
+    first, second = boot("login1", locks), boot("login2", locks)
+    here, there = first.grid.up(2), second.grid
+    job = here.submit("--", *GATED)
+    here.gated_pid()
+    assert not (here.home / "run/host-ports").exists()
+    # These take every pid that the gateway has on its host.
+    there.call("sh", "-c", "for i in $(seq 100); do sleep infinity >/dev/null 2>&1 & done")
+    bystanders, processes = second.processes(), here.json("info")["processes"]
+    there.write({"x.dag": "JOB a {\nexecutable = /bin/true\n}\n", "in": "a\n"})
+    assert there.text("run", "hostname") == "login1\n"
+    commands = "list; up; info; top; dag --wait x.dag; farm -i in -o out cat; "
+    commands += "site list; token create; ticket t; doctor"
+    for command in commands.split(";"):
+        there.cli(*command.split())
+    assert there.read("out") == "a\n" and "@login1" in there.cli("web").stderr.decode()
+    for command in (PYTHON, [BIN / "submit_poll_cancel"], ["htcgrid-info"]):
+        there.call(*command)
+    assert "runs on login1" not in " ".join(Gahp(there).ask("BLAH_PING", "htcgrid"))
+
+    # These are about the gateway's own host, or need its database.
+    for command in (
+        *(["htcgrid", *words.split()] for words in ("up --slots 3 --grid", "env")),
+        *(["htcgridd", *words.split()] for words in "supervise;serve;dispatcher;ticket t".split(";")),
+        ["htcgrid-seg", "--once"],
+    ):
+        assert b"runs on login1" in there.call(*command, status=3).stderr, command
+
+    assert set(bystanders) <= set(second.processes()) and not second.services()
+    assert here.json("info")["processes"] == processes
+    here.open_gate()
+    there.cli("wait", job)
+    assert here.reasons(job) == [[None]]
+
+    there.cli("down")
+    assert not first.services()
+    assert there.text("run", "hostname") == "login2\n" == here.text("run", "hostname")
 
 
 @needs_root
+def test_the_port_for_other_hosts_serves_only_those_who_have_the_homes_key(boot):
+    here, there = boot("login1").grid.up(0), boot("login2").grid
+    there.cli("list")
+    url = f"https://127.0.0.1:{(here.home / 'run/host-ports/127.0.0.1').read_text()}/v1/jobs"
+    for key, is_served in (("hosts.pem", True), ("dispatcher.pem", False), (None, False)):
+        options = ["--cert", here.home / "run" / key] if key else []
+        assert (b"jobs" in there.call("curl", "-sk", *options, url, status=None).stdout) == is_served
+
+
+@needs_root
+@pytest.mark.slow
 @either_locks
-def test_every_client_on_another_host_says_where_the_gateway_runs_and_touches_nothing(boot, locks):
+def test_two_hosts_submit_at_once_and_lose_nothing_when_either_is_killed(boot, locks):
     first, second = boot("login1", locks), boot("login2", locks)
-    here, there = first.grid.up(1), second.grid
-    job = here.submit("--", *GATED)
-    here.gated_pid()
-    # These take every pid that the gateway has on its host.
-    there.call("sh", "-c", "for i in $(seq 100); do sleep infinity >/dev/null 2>&1 & done")
-    bystanders, processes, files = second.processes(), here.json("info")["processes"], files_of(here)
-    there.write({"x.dag": "JOB a {\nexecutable = /bin/true\n}\n", "in": "a\n"})
-    commands = "list; submit true; run true; wait 1; cancel 1; up; up --slots 3 --grid; down; info; env; web"
-    commands += "; top; dag x.dag; farm -i in -o out cat; site list; token create; ticket t"
-    for command in (
-        *(["htcgrid", *words.split()] for words in commands.split(";")),
-        *(["htcgridd", *words.split()] for words in "up;down;supervise;serve;dispatcher;ticket t".split(";")),
-        ["htcgrid-seg", "--once"],
-        ["htcgrid-info"],
-    ):
-        assert b"runs on login1" in there.call(*command, status=3).stderr, command
-    for command in (PYTHON, [BIN / "submit_poll_cancel"], ["htcgrid", "doctor"], ["htcgridd", "doctor"]):
-        result = there.call(*command, status=None)
-        assert result.returncode != 0 and b"runs on login1" in result.stdout + result.stderr, command
-    assert "runs on login1" in " ".join(Gahp(there).ask("BLAH_PING", "htcgrid"))
+    first.grid.up(2)
+    loop = "for i in $(seq 9999); do id=$(htcgrid submit -- echo $0 $i) || exit; "
+    loop += 'echo "$id $0 $i" >> acknowledged; done'
 
-    assert second.processes() == bystanders and files_of(here) == files
-    assert here.json("info")["processes"] == processes
-    here.open_gate()
-    here.cli("wait", job)
-    assert here.reasons(job) == [[None]] and len(here.json("list")["jobs"]) == 1
+    def submit_from(*hosts):
+        before = len(acknowledged())
+        for host in hosts:
+            host.grid.start("sh", "-c", loop, f"round-{len(host.grid.children)}")
+        until(
+            lambda: len({text.split()[0] for text in list(acknowledged().values())[before:]} - known)
+            == len(hosts)
+        )
+        known.update(text.split()[0] for text in acknowledged().values())
 
-    here.cli("down")
-    assert there.text("run", "hostname") == "login2\n"
-    assert "runs on login2" in here.refusal("list", status=3)
+    def acknowledged():
+        path = first.grid.work / "acknowledged"
+        return dict(line.split(" ", 1) for line in path.read_text().splitlines(True)) if path.exists() else {}
+
+    known = set()
+    submit_from(first, second)
+    second.crash()
+    second = boot("login2", locks)
+    submit_from(second)
+    first.crash()
+    second.crash()
+    survivor = boot("login2", locks).grid
+    assert "If that host is gone" in survivor.refusal("up", status=3)
+    survivor.cli("up", "--take-over")
+    survivor.cli("wait", *acknowledged())
+    assert {job: survivor.text("cat", job) for job in acknowledged()} == acknowledged()
 
 
 @needs_root
@@ -81,9 +127,9 @@ def test_of_hosts_that_start_at_the_same_moment_one_runs_the_gateway(boot, locks
     for _ in range(3):
         with ThreadPoolExecutor(len(hosts)) as pool:
             results = list(pool.map(lambda host: host.grid.cli("up", status=None), hosts))
-        [winner] = [number for number, result in enumerate(results) if result.returncode == 0]
-        assert sum(b"runs on login%d" % winner in result.stderr for result in results) == len(hosts) - 1
-        assert [host for host in hosts if host.services()] == [hosts[winner]]
+        [winner] = [number for number, host in enumerate(hosts) if host.services()]
+        assert [result.returncode for result in results] == [0] * len(hosts)
+        assert sum(b", on login%d." % winner in result.stderr for result in results) == len(hosts) - 1
         hosts[winner].grid.cli("down")
 
 
@@ -105,8 +151,7 @@ def test_after_a_crash_only_the_same_host_starts_again_by_itself(boot):
 def test_two_hosts_with_one_name_do_not_share_a_gateway(boot, locks):
     first, second = boot("login", locks), boot("login", locks)
     first.grid.up(1)
-    for command in ("up", "down"):
-        assert re.search("runs on another host.* named login", second.grid.refusal(command, status=3))
+    assert re.search("runs on another host.* named login", second.grid.refusal("up", "--slots", 1, status=3))
     assert not second.services() and first.grid.text("run", "echo", "well") == "well\n"
 
 
@@ -148,7 +193,7 @@ def test_a_takeover_waits_for_silence_and_only_one_host_wins_it(boot):
     winner.grid.cli("wait", job)
     assert winner.grid.text("cat", 1) == "kept\n"
     assert {path.name for path in (winner.grid.home / "database").iterdir()} == {"cluster", "reserve"}
-    assert "runs on login" in boot("login1", "local").grid.refusal("up", status=3)
+    assert boot("login1", "local").grid.text("cat", 1) == "kept\n"
 
 
 @needs_root
@@ -166,8 +211,7 @@ def test_a_host_that_wakes_up_after_a_takeover_stops_at_once_and_harms_nothing(b
         assert data.stat().st_ino != old_data
         processes = second.grid.json("info")["processes"]
     until(lambda: len(first.processes()) == 1)  # That one is the host's own.
-    assert "runs on login2" in first.grid.refusal("list", status=3)
-    assert second.grid.json("info")["processes"] == processes
+    assert first.grid.json("info")["processes"] == processes
     second.grid.open_gate()
     second.grid.cli("wait", job)
     assert second.grid.text("cat", job) == "attempt 2\n"
@@ -191,7 +235,6 @@ def test_a_home_from_before_the_host_record_is_known_by_its_lock_and_pid_file(bo
         assert "is alive on login1" in second.grid.refusal("up", "--take-over", status=3)
         first.crash()
     assert "runs on login1" in second.grid.refusal("up", status=3)
-    assert b"runs on login1" in second.grid.call(*PYTHON, status=1).stderr
     last_checkpoint = second.grid.home / "database/cluster/data/global/pg_control"
     second.grid.call("touch", "-d", "2 hours ago", last_checkpoint)
     second.grid.cli("up")

@@ -33,7 +33,12 @@ def shut_out(site, name):
 def test_two_users_run_as_themselves_and_get_nothing_of_each_others(machine, make_site, sharing):
     machine.start_slurm(cpus=5)
     site = make_site().start()
-    site.add("--max-partitions", *((1, "--shared") if sharing == "shared" else (2,)), "--idle", "3s")
+    site.add(
+        "--max-partitions",
+        *((1, "--shared") if sharing == "shared" else (2, "--whole-nodes")),
+        "--idle",
+        "3s",
+    )
     ann, bob = site.ann, site.bob
     jobs, grid_jobs = {}, {}
     for user in (ann, bob):

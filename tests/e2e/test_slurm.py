@@ -91,15 +91,15 @@ def test_a_two_node_mpi_job_runs_between_two_serial_stages(machine, grid):
 def test_slurms_own_refusals_reasons_and_signals_reach_the_user(machine, grid):
     site = add_site(grid, machine, "--nodes", 4, "--max-partitions", 2, "--poll", "1s")
     assert (site["node"]["cores"], site["time_limit"], site["max_nodes"]) == (4, 600, 4)
-    assert "works: batch job 1 had 2 launchers" in grid.text("site", "test", "rig")
+    # The checks of `site add` have used up some of the scheduler's numbers.
+    first = int(re.search(r"works: batch job (\d+) had 2 launchers", grid.text("site", "test", "rig"))[1])
     running = grid.submit("--", *GATED)
     grid.gated_pid()
     behind = grid.submit("--project", "other", "--", "true")
-    until(
-        lambda: re.search(r"batch job 3 \(the scheduler says: (Resources|Priority)", grid.text("why", behind))
-    )
+    waiting = rf"batch job {first + 2} \(the scheduler says: (Resources|Priority)"
+    until(lambda: re.search(waiting, grid.text("why", behind)))
     grid.cli("cancel", behind)
-    machine.run("scancel", 2)
+    machine.run("scancel", first + 1)
     grid.gated_pid(attempt=2)
     grid.open_gate()
     grid.cli("wait", running)
@@ -108,8 +108,8 @@ def test_slurms_own_refusals_reasons_and_signals_reach_the_user(machine, grid):
     assert last is None and 1 <= len(interruptions) <= 4
     assert set(interruptions) <= {"launcher_stopped", "launcher_lost"}
 
-    add_site(grid, machine, "--arg=--constraint=none", "--idle", "0s")
-    assert "Invalid feature specification" in grid.text("site", "test", "rig", status=1)
+    adding = ["site", "add", "rig", "--scheduler", "slurm", "--arg=--constraint=none"]
+    assert "Invalid feature specification" in grid.refusal(*adding, env=machine.variables())
     add_site(grid, machine, "--arg=--time=11", "--idle", "0s")
     assert re.search("would never start.*: Partition", grid.text("site", "test", "rig", status=1))
     add_site(grid, machine, "--cores", 2, "--memory", "1G", "--idle", "0s")

@@ -9,6 +9,7 @@ started through links named like the commands, in DIR/bin. The files in DIR:
   fault      words that change its behaviour; see the uses of `has_fault`
   calls      each command, as a line of JSON
   jobs.json  its jobs
+  held       exists while there is a job that was submitted on hold
 """
 
 import argparse
@@ -118,21 +119,26 @@ def srun():
 
 
 def pbsdsh():
+    if has_fault("alcf"):
+        fail("pbsdsh: command not found", 127)
+    if sys.argv[1:4:2] == ["-n", "--"] and KIND == "openpbs":
+        os.execv(sys.argv[4], sys.argv[4:])
     if sys.argv[1] != {"openpbs": "--", "torque": "-u"}[KIND]:
         fail("usage: pbsdsh")
     on_each_node(sys.argv[2:])
 
 
 def mpiexec():
-    options = parse("-f", "-n", "-ppn")
-    assert (int(options.n), options.ppn) == (len(Path(options.f).read_text().split()), "1")
+    options = parse("-f", "-n", "-ppn", "--ppn", "--cpu-bind")
+    hosts = Path(options.f or os.environ["PBS_NODEFILE"]).read_text().split()
+    assert (int(options.n), options.ppn) == (len(hosts), "1")
     on_each_node(options.words)
 
 
 # Submitting
 
 
-def enqueue(name, command, log, nodes, seconds, cores=CORES, copies=1):
+def enqueue(name, command, log, nodes, seconds, cores=CORES, copies=1, held=False):
     if has_fault("limit"):
         message = {
             "slurm": "sbatch: error: QOSMaxSubmitJobPerUserLimit\n"
@@ -146,6 +152,9 @@ def enqueue(name, command, log, nodes, seconds, cores=CORES, copies=1):
             fail("Filter /etc/cobalt/limits failed", 0, sys.stdout)
         fail(message[KIND])
     assert name[0].isalpha() and name.isalnum() and len(name) <= 15
+    if held:
+        (DIRECTORY / "held").touch()
+        return print(f"0{SUFFIX}")
     with job_table() as jobs:
         job = {"id": f"{len(jobs) + 1}{SUFFIX}", "name": name, "command": command, "copies": copies}
         job.update(nodes=int(nodes), cores=int(cores), seconds=seconds, log=os.path.abspath(log))
@@ -153,6 +162,7 @@ def enqueue(name, command, log, nodes, seconds, cores=CORES, copies=1):
         jobs.append({**job, "state": "late" if has_fault("late") else "queued"})
     stall_while("submit-hangs")
     if has_fault("submit-fails") or has_fault("late"):
+        print("Welcome to the supercomputer\n\nNo reservation for this job\n--> Verifying valid jobname...OK")
         fail("sbatch: error: Batch job submission failed: Socket timed out on send/recv operation")
     print("a site filter has 1 thing to say")
     print(job["id"] + (" (to be charged)" if KIND == "cobalt" else ""))
@@ -166,22 +176,41 @@ def script_of(options):
 def sbatch():
     options = parse(
         *"-J -N -t -o -p -A --open-mode --ntasks-per-node --cpus-per-task --mem --gres --qos".split(),
-        *("--begin", "--reservation"),
+        *("--begin", "--reservation", "--constraint"),
         flags=("--parsable", "--no-requeue", "--exclusive", "--no-kill"),
     )
     enqueue(options.J, script_of(options), options.o.replace("%%", "%"), options.N, 60 * int(options.t))
 
 
+def check_rules_of_alcf(options, asked, nodes, seconds):
+    """The rules and the messages are from the manual of Polaris."""
+    if not options.A:
+        fail("qsub: Account_Name is required to be set.", 32)
+    if "filesystems" not in asked:
+        fail("qsub: Resource: filesystems is required to be set.", 32)
+    if options.q == "prod" and (nodes < 10 or seconds < 300):
+        fail("qsub: Job rejected by all possible destinations", 39)
+    if seconds < 300:
+        fail("qsub: Job violates queue and/or server resource limits", 188)
+
+
 def qsub_of_pbs():
-    options = parse(*"-N -r -S -j -o -q -A -a".split(), flags=["-f"] * (KIND == "openpbs"), lists=["-l"])
+    options = parse(
+        *"-N -r -S -j -o -q -A -a".split(), flags=["-h", "-f" if KIND == "openpbs" else "-n"], lists=["-l"]
+    )
     asked = dict(part.split("=", 1) for part in options.l)
     hours, minutes, seconds = map(int, asked.pop("walltime").split(":"))
+    seconds += 3600 * hours + 60 * minutes
     if KIND == "openpbs":
-        assert options.f and asked.pop("place") == "scatter:excl"
+        assert options.f and asked.pop("place") in ("scatter", "scatter:excl")
     nodes, *chunk = asked.pop("select" if KIND == "openpbs" else "nodes").split(":")
-    assert set(asked) <= {"advres"} and options.r == "n"
-    cores = dict(part.split("=") for part in chunk)["ncpus" if KIND == "openpbs" else "ppn"]
-    enqueue(options.N, script_of(options), options.o, nodes, 3600 * hours + 60 * minutes + seconds, cores)
+    assert set(asked) <= {"advres", "qos", "filesystems"} and options.r == "n"
+    if has_fault("alcf"):
+        check_rules_of_alcf(options, asked, int(nodes), seconds)
+    cores = dict(part.partition("=")[::2] for part in chunk).get(
+        "ncpus" if KIND == "openpbs" else "ppn", CORES
+    )
+    enqueue(options.N, script_of(options), options.o, nodes, seconds, cores, held=options.h)
 
 
 def qsub_of_cobalt():
@@ -233,17 +262,30 @@ def sinfo():
     print(f"short*|{CORES}|8000|30:00|6|1-infinite\nlong|{CORES}|8000|1-00:00:00|6|1-4")
 
 
+def scontrol():
+    """Without its configuration it is not asked to check jobs. A real Slurm tests that."""
+    fail("scontrol: this is a stand-in")
+
+
 def qselect():
     for job in live_jobs():
         print(job["id"])
 
 
 def qstat_of_pbs():
+    if len(sys.argv) == 3 and sys.argv[1] == "-f":
+        return print(
+            "Job Id: x\n    stime = "
+            + time.ctime(time.time() - 60)
+            + "\n    Resource_List.walltime = 01:01:00"
+        )
     ids = [word for word in sys.argv[1:] if word.endswith(SUFFIX)]
     assert sys.argv[1:] == {"openpbs": ["-f", "-F", "dsv"], "torque": ["-x"]}[KIND] + ids and ids
     jobs = [job for job in live_jobs() if job["id"] in ids]
     for job in jobs:
         state, comment = ("Q", "Not Running: a | b") if job["state"] == "queued" else ("R", "Job run")
+        if has_fault("hopeless"):
+            state, comment = "H", "job held, too many failed attempts to run"
         if KIND == "openpbs":
             comment = comment.replace("|", "\\|")
             print(f"Job Id: {job['id']}|Job_Name={job['name']}|job_state={state}|comment={comment}")
@@ -275,6 +317,8 @@ def descendants(pid):
 
 def cancel():
     """Like Slurm, it signals every process of the job, tasks first. A second word is the state to end in."""
+    if sys.argv[1] == f"0{SUFFIX}":
+        return (DIRECTORY / "held").unlink()
     with job_table() as jobs:
         for job in (job for job in jobs if job["id"] == sys.argv[1]):
             job["ending"] = sys.argv[2] if sys.argv[2:] else "CANCELLED"
@@ -303,7 +347,20 @@ def tick():
 COMMANDS = {
     **{
         one.__name__: one
-        for one in (keep, tick, forget, srun, pbsdsh, mpiexec, sbatch, cqsub, squeue, sinfo, qselect)
+        for one in (
+            keep,
+            tick,
+            forget,
+            srun,
+            pbsdsh,
+            mpiexec,
+            sbatch,
+            cqsub,
+            squeue,
+            sinfo,
+            scontrol,
+            qselect,
+        )
     },
     **dict.fromkeys(("scancel", "qdel", "cqdel"), cancel),
     "qsub": qsub_of_cobalt if KIND == "cobalt" else qsub_of_pbs,

@@ -29,7 +29,7 @@ Cluster::Cluster(World& world, PromiseChecker& checker, std::deque<DispatcherPro
              .time_limit = time_limit,
              .definition = definition};
     store::define_site(world.database(), definition);
-    store::note_site_capacity(world.database(), site_);
+    store::note_site_capacity(world.database(), site_, {});
 }
 
 void Cluster::pass() {

@@ -104,6 +104,17 @@ BOOST_AUTO_TEST_CASE(tasks_of_unknown_length_get_four_partitions_and_more_as_the
     BOOST_TEST(step() == 6U);
 }
 
+BOOST_AUTO_TEST_CASE(parts_of_nodes_double_as_the_work_grows_and_the_last_allowed_is_whole) {
+    now.snapshot.sites.front().rules.divides_nodes = true;
+    rules().max_partitions = 4;
+    CapacityNeed& need = want(0);
+    for (const auto& [tasks, cores] : {std::pair{3, 3}, {4, 6}, {10, 12}, {22, 48}}) {
+        need.tasks = tasks;
+        BOOST_TEST_REQUIRE(step() == 1U);
+        BOOST_TEST(plan.orders.front().cores == cores);
+    }
+}
+
 BOOST_AUTO_TEST_CASE(a_gang_starts_only_in_allocations_that_can_run_it_and_others_are_replaced) {
     Demand& demand = want(1, {.cpus = 8, .mode = NodeMode::co}).demand;
     demand.placement = Placement::own;

@@ -1,7 +1,9 @@
 // What schedulers print and set, in forms that the stand-ins and the real rigs do not produce.
 #include "controller/drivers/driver.hpp"
+#include "controller/submit_command.hpp"
 #include "launcher/node/allocation.hpp"
 #include "launcher/node/guest_filter.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "tests/support.hpp"
 
 using namespace htcgrid;
@@ -53,6 +55,53 @@ BOOST_AUTO_TEST_CASE(an_unknown_state_is_alive_and_a_hopeless_one_is_stuck) {
         "ow");
     BOOST_TEST(states_in(cobalt, "JobID: 1\n    State : maxrun_hold\n\nJobID: 2\n    State : epilogue\n") ==
                "wr");
+}
+
+BOOST_AUTO_TEST_CASE(a_limit_that_a_job_can_never_meet_is_told_from_one_that_passes) {
+    for (const std::string reason : {"QOSMinCpuNotSatisfied", "QOSMinGRES", "QOSMaxCpuPerNode",
+                                     "AssocMaxCpuPerNode", "QOSMaxGRESPerNode", "MaxMemPerLimit"})
+        BOOST_TEST(states_in(slurm, "1|PENDING|" + reason + "|a") == "s", reason);
+    for (const std::string reason : {"PartitionNodeLimit", "QOSMaxNodePerUserLimit", "QOSGrpCpuLimit"})
+        BOOST_TEST(states_in(slurm, "1|PENDING|" + reason + "|a") == "w", reason);
+    BOOST_TEST(
+        states_in(htcondor,
+                  "1\t1\ta\tundefined\n2\t3\tb\tundefined\n3\t5\tc\tNo memory\n4\t4\td\tundefined\n") ==
+        "wrso");
+}
+
+BOOST_AUTO_TEST_CASE(a_banner_does_not_turn_a_lost_answer_into_a_refusal) {
+    const std::string banner = "No reservation for this job\nInvalid requests are not permitted\n";
+    const auto is_refused = [&](const Driver& driver, const char* words, int status = 1) {
+        return is_sure_refusal(driver, {.status = status, .out = banner, .err = words});
+    };
+    BOOST_TEST(!is_refused(slurm, ""));
+    BOOST_TEST(!is_refused(
+        slurm, "sbatch: error: Batch job submission failed: Socket timed out on send/recv operation"));
+    BOOST_TEST(!is_refused(slurm, "sbatch: error: a filter's greeting", 128 + SIGSEGV));
+    BOOST_TEST(is_refused(slurm, "--> Verifying access to desired queue (large)...FAILED"));
+    BOOST_TEST(is_refused(slurm, "sbatch: error: Job request does not match any supported policy."));
+    BOOST_TEST(is_refused(openpbs, "qsub: Request rejected.  Reason: No active allocation found", 188));
+    BOOST_TEST(!is_refused(openpbs, "qsub: End of File"));
+}
+
+BOOST_AUTO_TEST_CASE(every_option_of_every_driver_can_be_left_out) {
+    for (std::size_t kind = 0; kind < Names<Scheduler>::words.size(); ++kind) {
+        BatchRequest request{.tag = "tag",
+                             .project = "p",
+                             .launcher = {"launcher"},
+                             .begin = Timestamp{},
+                             .is_whole_node = true};
+        request.site = {.scheduler = static_cast<Scheduler>(kind),
+                        .queue = "q",
+                        .gpus = 1,
+                        .qos = "a",
+                        .constraint = "b",
+                        .reservation = "c"};
+        for (const std::string_view name : split(submit_option_names, ' '))
+            request.site.omitted.emplace_back(name);
+        const SubmitCommand command = driver_for(request.site).submit(request);
+        BOOST_TEST(submit_words(request).size() == command.program.size() + command.operands.size());
+    }
 }
 
 BOOST_AUTO_TEST_CASE(a_listing_that_makes_no_sense_is_no_news) {

@@ -22,7 +22,13 @@ Sites sites_that(const Sites& sites, Test test) {
 
 bool orders_with(const SiteInfo& site, const Option& wanted) {
     if (!site.definition) return false;
-    const std::vector<std::string>& words = site.definition->arguments;
+    std::vector<std::string> words = site.definition->arguments;
+    for (const auto& [option, value] : {std::pair{"--qos=", site.definition->qos},
+                                        {"--constraint=", site.definition->constraint},
+                                        {"--reservation=", site.definition->reservation}}) {
+        if (!value.empty() && site.definition->scheduler == Scheduler::slurm)
+            words.insert(words.begin(), option + value);
+    }
     const auto gives = [&](const std::string& list) {
         return list == wanted.text() || std::ranges::count(comma_list(list), wanted.text()) > 0;
     };
@@ -49,6 +55,8 @@ bool orders_with(const SiteInfo& site, const Option& wanted) {
             ? shell_quote(fmt::format("--arg=--{}={}", option.name, option.text()))
             : fmt::format("--arg=-{} {}", option.name, shell_quote("--arg=" + option.text()));
     std::string remedy = fmt::format("add a site with {}", printable(argument));
+    if (option.name == "qos" || option.name == "constraint" || option.name == "reservation")
+        remedy = "give --site to pass it on to that site's Slurm, or " + remedy;
     if (need.amount) remedy += fmt::format(", or offer the named resource {}", quote(need.amount->first));
     refuse("no site offers {}: leave it out, or {}", quote(option.text()), remedy);
 }
@@ -98,6 +106,23 @@ private:
                std::ranges::any_of(sites_, [&](const SiteInfo* site) { return site->node.named[name] > 0; });
     }
 
+    /// A QOS, constraint or reservation goes with the job to the sites that have the script's own scheduler.
+    /// That is only for sites that the user has named, since a job would wait for ever where the value is
+    /// unknown.
+    bool pass_to_scheduler(const Option& option) {
+        JobDescription& job = script_.job;
+        const std::map<std::string_view, std::string*> members{
+            {"qos", &job.qos}, {"constraint", &job.constraint}, {"reservation", &job.reservation}};
+        const auto member = members.find(option.name);
+        const auto takes_it = [&](const SiteInfo& site) {
+            return site.definition && site.definition->scheduler == Scheduler::slurm &&
+                   !site.definition->is_shared && !site.definition->omits(option.name);
+        };
+        if (member == members.end() || !narrow_to(sites_that(sites_, takes_it))) return false;
+        *member->second = option.text();
+        return true;
+    }
+
     void meet(const SiteNeed& need) {
         if (need.amount && has_resource(need.amount->first)) {
             script_.job.resources.named.insert_or_assign(need.amount->first, need.amount->second);
@@ -107,6 +132,7 @@ private:
                 sites_that(sites_, [&](const SiteInfo& site) { return orders_with(site, need.option); })))
             return;
         if (!are_named_) refuse_need(need);
+        if (pass_to_scheduler(need.option)) return;
         warnings_.add(need.option.location,
                       fmt::format("--site stands in for {}", quote(need.option.text())));
     }

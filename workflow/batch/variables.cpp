@@ -230,7 +230,7 @@ done)sh",
         }
         if (layout_.devices == 0) return;
         all["SLURM_GPUS_ON_NODE"] = std::to_string(layout_.devices);
-        all["SLURM_JOB_GPUS"] = R"("$CUDA_VISIBLE_DEVICES")";
+        all["SLURM_JOB_GPUS"] = R"("${CUDA_VISIBLE_DEVICES:-${ROCR_VISIBLE_DEVICES:-$ZE_AFFINITY_MASK}}")";
     }
 
     void add_slurm_array(ShellVariables& all) const {

@@ -10,6 +10,7 @@
 #include "libhtcgrid/base/encoding.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/signals.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/amounts.hpp"
@@ -43,7 +44,7 @@ std::string signal_named(Text text) {
     if (name == "none") return "";
     if (name.starts_with("sig")) name.erase(0, 3);
     for (const int signal : {SIGUSR1, SIGUSR2, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGALRM, SIGXCPU}) {
-        if (name == lower_case(sigabbrev_np(signal))) return sigabbrev_np(signal);
+        if (name == lower_case(signal_abbreviation(signal))) return std::string{signal_abbreviation(signal)};
     }
     refuse("{} is not one of: USR1, USR2, TERM, INT, HUP, QUIT, ALRM, XCPU, none", quote(text));
 }

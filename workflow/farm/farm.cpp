@@ -26,10 +26,10 @@ Farm::Farm(api::Gateway& gateway, FarmOptions options, FarmObserver observer)
     : gateway_{gateway},
       options_{std::move(options)},
       observer_{std::move(observer)},
-      files_{options_.output},
+      files_{options_.output, options_.key},
       cutter_{options_.input, cutting_rules()},
       version_{options_.job, options_.sources, options_.output, cutter_.rules()},
-      start_{start_run(files_, version_, cutter_.input(), options_.restarts)},
+      start_{start_run(files_, version_, cutter_.input(), options_.key, options_.restarts)},
       jobs_{gateway, options_.job, options_.output, options_.input, cutter_, state_} {
     wire::FarmState::Header& header = *state_.mutable_header();
     const int lines = options_.output_header_lines.value_or(options_.cutting.header_lines);
@@ -110,6 +110,8 @@ void Farm::open_files() {
                                       count_of(state_.failures_size(), "failed shard")));
     if (state_.mark().shards() > 0 && !state_.is_at_end())
         observer_.on_note(fmt::format("resuming after {}", count_of(state_.mark().records(), "record")));
+    if (files_.is_complete() && !options_.key.empty())
+        observer_.on_note("the farm with this --key has already finished, so no shard is run");
     if (state_.mark().shards() > 0 && start_.has_input_been_touched)
         observer_.on_note("the input has changed since, but not in the records that are done");
     files_.open();
@@ -143,6 +145,8 @@ Farm::Stop Farm::send_batch() {
     if (const Stop stop = revisit({batch.begin(), first_new})) return stop;
     const std::span<const Shard> shards{first_new, batch.end()};
     if (shards.empty()) return std::nullopt;
+    // A pipe has no size by which its growth could have been seen earlier.
+    if (files_.is_complete()) refuse_change(files_, "the input has changed");
     open_files();
     const std::vector<Target> tasks = jobs_.submit(shards);
     if (tasks.empty()) return TaskState::cancelled;

@@ -19,6 +19,7 @@ struct FarmOptions {
     JobDescription job;
     int max_failures = 0;
     bool restarts = false;
+    std::string key{};  ///< A finished farm is not run again under the same key.
     /// The job's scripts and programs, as far as they can be seen from here.
     std::vector<FoundSource> sources{};
 };

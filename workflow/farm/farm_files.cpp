@@ -91,7 +91,7 @@ void FileAppender::check_untouched() const {
         refuse("{} was changed or removed while the farm was writing it", quote(path_.native()));
 }
 
-FarmFiles::FarmFiles(fs::path output) : output_path_{std::move(output)} {
+FarmFiles::FarmFiles(fs::path output, const std::string& key) : output_path_{std::move(output)} {
     if (std::error_code ignored;
         output_path_ == "-" || fs::is_other(output_path_, ignored) || fs::is_directory(output_path_, ignored))
         refuse("the output must be a plain file, so that a run can resume, and {} is none",
@@ -101,6 +101,9 @@ FarmFiles::FarmFiles(fs::path output) : output_path_{std::move(output)} {
     if (text && (!state_.ParseFromString(*text) || state_.recipe().empty()))
         refuse("{} is not a farm's record of its progress: move it away", quote(path(".farm").native()));
     if (state_.has_next_files()) rename_next_files();
+    if (text || key.empty() || !lock_) return;
+    if (!state_.ParseFromString(try_read_file(path(".farm-done")).value_or("")) || state_.key() != key)
+        state_.Clear();
 }
 
 std::optional<std::string> FarmFiles::change_of_output() const {
@@ -128,6 +131,7 @@ void FarmFiles::open() {
     state_.set_is_at_end(false);
     if (!failed_) state_.clear_failed_bytes();
     save();
+    ::unlink(path(".farm-done").c_str());
     output_ = std::make_unique<FileAppender>(output_path_, state_.mark().output_bytes());
     failed_ ? rename_file(path(".failed.next"), path(".failed"))
             : static_cast<void>(::unlink(path(".failed").c_str()));
@@ -172,13 +176,14 @@ void FarmFiles::rename_next_files() {
 void FarmFiles::finish() {
     if (output_) output_->sync();
     if (output_) output_->check_untouched();
-    if (state_.failures().empty() && state_.is_at_end()) {
+    if (is_complete() && state_.key().empty()) {
         ::unlink(path(".farm").c_str());
         return;
     }
     state_.set_output_stamp(stamp_of_content(output_path_));
     state_.set_has_ended(true);
     save();
+    if (is_complete()) rename_file(path(".farm"), path(".farm-done"));
 }
 
 }  // namespace htcgrid::workflow

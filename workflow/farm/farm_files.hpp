@@ -1,6 +1,6 @@
 // A farm's files: the results in OUTPUT, the records of failed shards in OUTPUT.failed, and the progress of
 // both in OUTPUT.farm. The last is written after the others are on disk, so whatever they hold beyond its
-// mark can be cut off and made again.
+// mark can be cut off and made again. A farm with a key leaves its last progress in OUTPUT.farm-done.
 #pragma once
 
 #include <memory>
@@ -39,14 +39,17 @@ private:
 class FarmFiles {
 public:
     /// Locks the output and reads the progress, if they exist. It throws a conflict if another farm has the
-    /// lock.
-    explicit FarmFiles(fs::path output);
+    /// lock. A finished farm's progress is read only if that farm had this key.
+    explicit FarmFiles(fs::path output, const std::string& key = {});
 
     [[nodiscard]] const fs::path& output_path() const { return output_path_; }
     [[nodiscard]] fs::path path(const char* suffix) const { return output_path_.native() + suffix; }
     /// Its recipe is empty if there was no file.
     [[nodiscard]] wire::FarmState& state() { return state_; }
     [[nodiscard]] const wire::FarmState& state() const { return state_; }
+
+    /// Whether the output has the result of every shard of the input.
+    [[nodiscard]] bool is_complete() const { return state_.is_at_end() && state_.failures().empty(); }
 
     /// Says how the output differs from what the state describes, if it does.
     [[nodiscard]] std::optional<std::string> change_of_output() const;
@@ -64,7 +67,7 @@ public:
     /// Saves the state, and with it puts OUTPUT.next and OUTPUT.failed.next in the place of the two files.
     void replace_by_next_files();
 
-    /// Call this after the last shard. If none has failed, only the output file is kept.
+    /// Call this after the last shard. If none has failed, OUTPUT.farm is removed.
     void finish();
 
 private:

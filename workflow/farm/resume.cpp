@@ -6,11 +6,12 @@
 namespace htcgrid::workflow {
 
 void refuse_change(const FarmFiles& files, std::string_view what) {
-    fail(ErrorKind::conflict, "{} since the unfinished run for {}: undo that, or start over with --restart",
-         what, quote(files.output_path().native()));
+    fail(ErrorKind::conflict, "{} since the {} for {}: undo that, or start over with --restart", what,
+         files.is_complete() ? "finished run" : "unfinished run", quote(files.output_path().native()));
 }
 
-RunStart start_run(FarmFiles& files, const FarmVersion& version, const Input& input, bool restarts) {
+RunStart start_run(FarmFiles& files, const FarmVersion& version, const Input& input, const std::string& key,
+                   bool restarts) {
     wire::FarmState& state = files.state();
     const bool has_earlier_run = !state.recipe().empty();
     if (!has_earlier_run && !restarts) {
@@ -22,7 +23,9 @@ RunStart start_run(FarmFiles& files, const FarmVersion& version, const Input& in
     }
     // A run that has no result yet can be replaced without loss.
     const bool has_results = state.mark().shards() > state.failures_size();
-    const std::optional<std::string> change = version.change_since(state);
+    const bool has_other_key = !key.empty() && !state.key().empty() && key != state.key();
+    const std::optional<std::string> change =
+        has_other_key ? "--key has changed" : version.change_since(state);
     RunStart start{.is_resumed = has_earlier_run && !restarts && (has_results || !change)};
     if (start.is_resumed) {
         if (change) refuse_change(files, *change);
@@ -45,6 +48,7 @@ RunStart start_run(FarmFiles& files, const FarmVersion& version, const Input& in
         state.set_keeps_pairs(true);
     }
     version.record_in(state);
+    if (!key.empty()) state.set_key(key);
     if (const auto size = input.size()) state.set_input_size(*size);
     state.set_input_stamp(input.stamp());
     return start;

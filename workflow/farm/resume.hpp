@@ -15,9 +15,9 @@ struct RunStart {
 };
 
 /// Makes the files' state that of this run, and saves nothing. Unless `restarts` is set, it refuses an
-/// earlier run of another version, or whose input had another size.
+/// earlier run of another version or key, or whose input had another size.
 [[nodiscard]] RunStart start_run(FarmFiles& files, const FarmVersion& version, const Input& input,
-                                 bool restarts);
+                                 const std::string& key, bool restarts);
 
 [[noreturn]] void refuse_change(const FarmFiles& files, std::string_view what);
 

@@ -10,6 +10,7 @@
 
 #include "libhtcgrid/base/background.hpp"
 #include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/gpus.hpp"
 #include "libhtcgrid/base/process.hpp"
 #include "libhtcgrid/base/process_tree.hpp"
 #include "libhtcgrid/base/text.hpp"
@@ -136,7 +137,7 @@ std::optional<int> run_child_in_container(const TimeLimit& time, const wire::Pro
     TaskSpec task;
     set_container(task, proc);
     ContainerSetting setting{.directory = program.directory(),
-                             .given_variables = {"CUDA_VISIBLE_DEVICES"},
+                             .given_variables = {gpu_variables.begin(), gpu_variables.end()},
                              .has_devices = needs_devices(resources_of(proc.resources(), {}))};
     for (const wire::Variable& variable : program.environment())
         setting.given_variables.insert(variable.name());

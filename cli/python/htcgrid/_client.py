@@ -88,7 +88,9 @@ class Client:
         self._transport.destination.ensure_up()
         names = [name.strip() for name in wanted.split(",")]
         sites = [site for site in self._transport.get("/v1/sites")["sites"] if site["name"] in names]
-        return "remote site" if any((site.get("settings") or {}).get("ssh") for site in sites) else "here"
+        settings = [site.get("settings") or {} for site in sites]
+        is_remote = any(one.get("ssh") or one.get("scheduler") == "htcondor" for one in settings)
+        return "remote site" if is_remote else "here"
 
     def _submit(
         self,

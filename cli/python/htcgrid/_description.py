@@ -9,7 +9,14 @@ from typing import Any, Literal
 
 from ._bytes import as_bytes, as_words, to_json
 from ._container import describe_container
-from ._environment import SET_FOR_EACH_TASK, current_soft_limits, current_umask, inheritable, own_task
+from ._environment import (
+    GPU_VARIABLES,
+    SET_FOR_EACH_TASK,
+    current_soft_limits,
+    current_umask,
+    inheritable,
+    own_task,
+)
 from ._errors import Error
 from ._options import Command, Options, TaskSpec, Update
 from ._resources import describe_resources
@@ -147,7 +154,7 @@ def given_variables(given: Mapping[str, Any], directory: bytes) -> dict[bytes, b
             raise Error("invalid", f"{name!r} cannot be the name of a variable")
     variables = {os.fsencode(name): as_bytes(value) for name, value in added.items()}
     # A program that passes on all of os.environ does not mean to set these.
-    for name in SET_FOR_EACH_TASK + ([b"CUDA_VISIBLE_DEVICES"] if given.get("gpus") else []):
+    for name in SET_FOR_EACH_TASK + (GPU_VARIABLES if given.get("gpus") else []):
         if variables.get(name) == os.environb.get(name):
             variables.pop(name, None)
     if variables.get(b"PWD", directory) != directory:

@@ -15,8 +15,10 @@ from http.client import HTTPConnection, HTTPSConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from ._environment import own_task
 from ._errors import Error
 from ._home import is_gateway_lock_held, other_host
+from ._other_host import connect_to_other_host
 from ._tls import find_authorities, find_credential, tls_context
 
 LONGEST_SOCKET_NAME = 100
@@ -74,8 +76,19 @@ class Home(Socket):
     def __str__(self) -> str:
         return repr(str(self.root))
 
+    def is_up_for_good(self) -> bool:
+        """A temporary gateway, or one in a batch job on another host, serves only its own tasks."""
+        is_temporary, is_in_batch_job = (
+            (self.root / "run" / name).exists() for name in ("temporary", "batch-job")
+        )
+        if (is_temporary or is_in_batch_job) and own_task() is not None:
+            return True
+        if other_host(self.root):
+            return not (is_temporary or is_in_batch_job)
+        return is_gateway_lock_held(self.root) and not is_temporary
+
     def ensure_up(self) -> None:
-        if is_gateway_lock_held(self.root) or other_host(self.root):
+        if self.is_up_for_good():
             return
         if self.root.exists() and not os.access(self.root, os.W_OK):
             return  # Connecting then says whose home it is.
@@ -94,20 +107,22 @@ class Home(Socket):
 
     def connect(self, timeout: float) -> HTTPConnection:
         if host := other_host(self.root):
-            advice = "work there, or set another HTCGRID_HOME"
-            remedy = "If that host is gone, run 'htcgrid up --take-over'"
-            raise Error("unavailable", f"the gateway in {self} runs on {host}: {advice}. {remedy}")
+            return connect_to_other_host(self.root, host, timeout)
         try:
             return super().connect(timeout)
         except PermissionError:
             advice = "set HTCGRID_HOME to a directory of your own"
             raise Error("forbidden", f"{self} is another user's home: {advice}") from None
         except OSError:
-            if is_gateway_lock_held(self.root):
+            is_moving = own_task() is not None and (self.root / "run" / "temporary").exists()
+            if is_gateway_lock_held(self.root) or is_moving:
                 raise
         raise Error("unavailable", f"no gateway is running in {self}: start one with 'htcgrid up'")
 
     def explain_no_answer(self, cause: Exception) -> str:
+        if host := other_host(self.root):
+            remedy = "If that host is gone, run 'htcgrid up --take-over'"
+            return f"the gateway in {self} runs on {host}, and does not answer ({cause}). {remedy}"
         return f"the gateway does not answer ({cause}): see the logs in {str(self.root / 'log')!r}"
 
 

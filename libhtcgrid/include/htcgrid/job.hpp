@@ -192,6 +192,11 @@ struct JobDescription {
     /// Files that the tasks read. With `resume`, a task runs again if one of its files has changed.
     std::vector<std::string> source_paths{};
     std::string mail{};  ///< The address that is told when the job ends.
+
+    // The job's partitions are ordered with these, in place of the site's own.
+    std::string qos{};
+    std::string constraint{};  ///< What the nodes must have, in the scheduler's own syntax.
+    std::string reservation{};
 };
 
 /// The running task that adds tasks to its own job.

@@ -214,13 +214,15 @@ struct TaskSpec {
     /// is unchanged.
     std::string version{};
 
-    std::string reservation{};       ///< For a member of a gang, the scheduler's reservation to run in.
+    std::string reservation{};
     std::optional<int> processes{};  ///< For a member of a gang, the number that its peers are told.
 
     std::optional<std::int64_t> max_memory{};
     std::optional<Duration> max_time{};
     std::optional<Container> container{};
     std::vector<std::string> source_paths{};
+    std::string qos{};
+    std::string constraint{};
 };
 
 }  // namespace htcgrid
