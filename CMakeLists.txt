@@ -79,6 +79,10 @@ find_package(Threads REQUIRED)
 find_package(tomlplusplus 3.3 REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(gsoap REQUIRED IMPORTED_TARGET gsoap++>=2.8.117)
+pkg_check_modules(voms REQUIRED IMPORTED_TARGET voms-2.0)
+find_package(SQLite3 REQUIRED)
+find_path(SCITOKENS_HEADERS scitokens/scitokens.h REQUIRED)
+find_library(SCITOKENS SciTokens REQUIRED)
 find_program(SOAPCPP2 soapcpp2 REQUIRED)
 
 # Before glibc 2.34, timers and dlopen are in libraries of their own.

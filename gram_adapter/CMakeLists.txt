@@ -12,8 +12,9 @@ file(GLOB store_sources CONFIGURE_DEPENDS store/*.cpp)
 add_library(htcgrid_grid_store STATIC ${store_sources})
 target_link_libraries(htcgrid_grid_store PUBLIC htcgrid_languages htcgrid_store PRIVATE OpenSSL::SSL)
 
-add_library(htcgrid_protocol_common STATIC protocol/context.cpp)
-target_link_libraries(htcgrid_protocol_common PUBLIC htcgrid_config htcgrid_grid_store)
+file(GLOB common_sources CONFIGURE_DEPENDS protocol/*.cpp)
+add_library(htcgrid_protocol_common STATIC ${common_sources})
+target_link_libraries(htcgrid_protocol_common PUBLIC htcgrid_config htcgrid_grid_store PRIVATE OpenSSL::SSL)
 
 file(GLOB ws_sources CONFIGURE_DEPENDS ws/*.cpp)
 list(FILTER ws_sources EXCLUDE REGEX "/(soap|client)\\.cpp$")
@@ -23,6 +24,10 @@ target_link_libraries(htcgrid_ws_protocol PUBLIC htcgrid_soap htcgrid_protocol_c
 file(GLOB gram5_sources CONFIGURE_DEPENDS gram5/*.cpp)
 add_library(htcgrid_gram5_protocol STATIC ${gram5_sources})
 target_link_libraries(htcgrid_gram5_protocol PUBLIC htcgrid_protocol_common PRIVATE OpenSSL::SSL)
+
+file(GLOB arc_sources CONFIGURE_DEPENDS arc/*.cpp)
+add_library(htcgrid_arc_protocol STATIC ${arc_sources})
+target_link_libraries(htcgrid_arc_protocol PUBLIC htcgrid_protocol_common PRIVATE nlohmann_json::nlohmann_json)
 
 file(GLOB condor_sources CONFIGURE_DEPENDS condor/*.cpp)
 list(FILTER condor_sources EXCLUDE REGEX "/main\\.cpp$")

@@ -19,6 +19,15 @@ enum class Format { glue1, glue2, mds, prometheus };
 [[nodiscard]] std::string glue1_ldif(const Load& load);
 [[nodiscard]] std::string glue2_ldif(const Load& load);
 
+struct ArcListing {
+    std::string url;
+    std::vector<std::pair<std::string, std::string>> environments;  ///< Their names and versions.
+    std::optional<Duration> job_lifetime;                           ///< How long a job is kept after its end.
+};
+
+/// GLUE 2 in XML, as ARC's clients read it before they submit.
+[[nodiscard]] std::string glue2_xml(const Load& load, const ArcListing& listing);
+
 /// What the scheduler provider of MDS4 prints.
 [[nodiscard]] std::string mds_scheduler_document(const Load& load);
 /// The resource property ce:GLUECE.

@@ -3,6 +3,7 @@
 
 #include "infoprovider/formats.hpp"
 #include "infoprovider/ldif.hpp"
+#include "infoprovider/queues.hpp"
 #include "libhtcgrid/base/limits.hpp"
 
 namespace htcgrid::info {
@@ -65,7 +66,7 @@ void add_queue(Ldif& ldif, const Load& load, const Gatekeeper& gatekeeper, const
     for (const std::string& vo : listing.vos) {
         start(ldif, "GlueVOView", "GlueVOViewLocalID", vo, name);
         ldif.add("GlueChunkKey", "GlueCEUniqueID=" + id).add("GlueCEAccessControlBaseRule", "VO:" + vo);
-        add_state(ldif, load, queue);
+        add_state(ldif, load, as_seen_by(queue, vo));
     }
 }
 

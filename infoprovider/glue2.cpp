@@ -3,6 +3,7 @@
 
 #include "infoprovider/formats.hpp"
 #include "infoprovider/ldif.hpp"
+#include "infoprovider/queues.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/units.hpp"
 
@@ -18,7 +19,8 @@ struct PublishedEndpoint {
 
 std::vector<PublishedEndpoint> endpoints_of(const GatewayListing& listing) {
     std::vector<PublishedEndpoint> all{{"ws-gram", factory_url(listing), "org.globus.wsgram", "4.0"},
-                                       {"api", https_url(listing) + "/v1", "org.htcgrid.api", "1"}};
+                                       {"api", https_url(listing) + "/v1", "org.htcgrid.api", "1"},
+                                       {"arc", https_url(listing) + "/arex", "org.nordugrid.arcrest", "1.1"}};
     if (listing.gatekeeper_port)
         all.push_back({"gram5", "https://" + gatekeeper_contact(listing), "org.globus.gram", "5"});
     return all;
@@ -38,7 +40,7 @@ public:
         for (const PublishedEndpoint& endpoint : endpoints_) add_endpoint(service, endpoint);
         add_manager(service);
         for (const QueueLoad& queue : load_.queues) {
-            for (const std::string& vo : load_.listing.vos) add_share(service, queue, vo);
+            for (const std::string& vo : load_.listing.vos) add_share(service, as_seen_by(queue, vo), vo);
         }
         return ldif_.text();
     }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "libhtcgrid/base/text.hpp"
+
 namespace htcgrid::info {
 namespace {
 
@@ -73,6 +75,30 @@ std::vector<QueueLoad> measure_queues(const Overview& view, std::span<const Site
         if (view.sites.size() > 1) queues.push_back(measure(site.name, view, work));
     }
     return queues;
+}
+
+Load with_organisations(Load load, const std::map<std::string, std::vector<SiteWork>>& work) {
+    for (const auto& [name, of_project] : work) {
+        // LDAP takes two names that differ only in letter case for one.
+        std::erase_if(load.listing.vos,
+                      [&, &own = name](const std::string& vo) { return lower_case(vo) == lower_case(own); });
+        load.listing.vos.push_back(name);
+        for (QueueLoad& queue : load.queues) {
+            QueueLoad own;
+            add_work(own, &queue == load.queues.data() ? "" : queue.name, of_project);
+            queue.organisations.push_back({name, own.running, own.waiting, own.blocked});
+        }
+    }
+    return load;
+}
+
+QueueLoad as_seen_by(QueueLoad queue, const std::string& organisation) {
+    const auto own = std::ranges::find(queue.organisations, organisation, &OrganisationLoad::name);
+    if (own == queue.organisations.end()) return queue;
+    queue.running = own->running;
+    queue.waiting = own->waiting;
+    queue.blocked = own->blocked;
+    return queue;
 }
 
 Load with_closure(Load load) {

@@ -20,4 +20,9 @@ namespace htcgrid::info {
 /// Returns the same queues marked as closed, for a gateway that does not answer.
 [[nodiscard]] Load as_closed(Load last, Timestamp now);
 
+/// Adds the figures of each organisation, whose tasks are those of the project with its name.
+[[nodiscard]] Load with_organisations(Load load, const std::map<std::string, std::vector<SiteWork>>& work);
+/// Returns the queue with that organisation's tasks alone. One that has no project is shown all tasks.
+[[nodiscard]] QueueLoad as_seen_by(QueueLoad queue, const std::string& organisation);
+
 }  // namespace htcgrid::info

@@ -19,7 +19,7 @@ endif()
 
 compile_by_folder(libhtcgrid)
 set_source_files_properties(json/json.cpp json/admin.cpp model/spec_codec.cpp base/url.cpp client/grid_peer.cpp
-                            client/local_http.cpp client/own_job.cpp auth/peer_chain.cpp
+                            client/local_http.cpp client/own_job.cpp client/delegation.cpp auth/peer_chain.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(base/program.cpp PROPERTIES COMPILE_DEFINITIONS HTCGRID_VERSION="${PROJECT_VERSION}")
 

@@ -409,6 +409,40 @@ paths:
       responses:
         '200': {$ref: '#/components/responses/Stored'}
         default: {$ref: '#/components/responses/Failure'}
+  /v1/delegations/{delegation}:
+    parameters:
+      - name: delegation
+        in: path
+        required: true
+        description: The caller chooses this name, and gives it as a job's `delegation`.
+        schema: {type: string, pattern: '^[\w.-]+$', maxLength: 255}
+    post:
+      operationId: requestProxy
+      tags: [files]
+      summary: Begin or renew the delegation of a proxy
+      responses:
+        '200':
+          description: A certificate request, for the caller to sign as a proxy.
+          content:
+            application/json:
+              schema: {type: object, required: [pem], properties: {pem: {type: string}}}
+        default: {$ref: '#/components/responses/Failure'}
+    put:
+      operationId: putProxy
+      tags: [files]
+      summary: Complete a delegation. Running tasks get the new proxy within seconds
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [pem]
+              properties: {pem: {type: string, description: 'The signed proxy, followed by its chain.'}}
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        default: {$ref: '#/components/responses/Failure'}
   /v1/jobs/{target}/files:
     get:
       operationId: listFiles
@@ -1139,7 +1173,8 @@ components:
       type: http
       scheme: bearer
       description: |
-        From `htcgrid token create`. Without one, the caller is known on the socket from the kernel, and over
+        From `htcgrid token create`, or a grid token whose scopes allow the operation (docs/grid-users.md).
+        Without one, the caller is known on the socket from the kernel, and over
         HTTPS from an X.509 proxy or certificate in the TLS handshake. Nobody else is served, except by the
         operations whose `security` is empty. The status page's port on loopback takes only a login, which it
         also wants for the load.
@@ -1383,6 +1418,8 @@ components:
         qos: {$ref: '#/components/schemas/Label'}
         constraint: {$ref: '#/components/schemas/Label'}
         reservation: {$ref: '#/components/schemas/Label'}
+        delegation:
+          {type: string, pattern: '^[\w.-]*$', maxLength: 255, description: The name of a delegated proxy.}
         own_allocation:
           {type: boolean, default: false, description: Ask a batch scheduler for nodes for this job alone.}
         warning: &warning
@@ -1701,6 +1738,29 @@ components:
         constraint: {type: string}
         reservation: {type: string}
         processes: {type: integer, minimum: 1}
+        url_inputs:
+          type: array
+          description: The node copies these into the task's scratch directory.
+          items:
+            type: object
+            additionalProperties: false
+            required: [name, url]
+            properties:
+              name: {$ref: '#/components/schemas/Bytes'}
+              url: {$ref: '#/components/schemas/Bytes'}
+              executable: {type: boolean, default: false}
+        url_outputs:
+          type: array
+          description: The node copies these out of the task's scratch directory.
+          items:
+            type: object
+            additionalProperties: false
+            required: [name, url]
+            properties:
+              name: {$ref: '#/components/schemas/Bytes'}
+              url: {$ref: '#/components/schemas/Bytes'}
+              on_success: {type: boolean, default: true}
+              on_failure: {type: boolean, default: false}
     NewTasks:
       type: object
       description: >-
@@ -2287,8 +2347,19 @@ components:
       type: object
       description: Of one site, or under the name `default` of the whole gateway. The `node` is its largest.
       required: [name, slots, utilisation, running_partitions, queued_partitions, running, waiting, blocked,
-                 estimated_wait, time_limit, node, serving]
+                 estimated_wait, time_limit, node, serving, organisations]
       properties:
+        organisations:
+          type: array
+          description: The tasks of each project that a mapping rule names.
+          items:
+            type: object
+            required: [name, running, waiting, blocked]
+            properties:
+              name: {type: string}
+              running: {type: integer, format: int64}
+              waiting: {type: integer, format: int64}
+              blocked: {type: integer, format: int64}
         serving:
           type: string
           description: A draining queue starts no tasks, and a closed one takes no jobs.
@@ -2316,7 +2387,7 @@ components:
 
     DrainScope: {type: string, enum: [gateway, site, node]}
     ShareKind: {type: string, enum: [user, group, project]}
-    AccessKind: {type: string, enum: [token, ticket, login]}
+    AccessKind: {type: string, enum: [token, ticket, login, assignment]}
     AuditAction:
       type: string
       enum: [submit, add, close, cancel, hold, release, retry, update, purge, destroy, issue, revoke, site,

@@ -1,12 +1,23 @@
+file(GLOB identity_sources CONFIGURE_DEPENDS identity/*.cpp)
+add_library(htcgrid_identity STATIC ${identity_sources})
+target_link_libraries(htcgrid_identity PUBLIC htcgrid_config htcgrid_store
+                      PRIVATE CURL::libcurl nlohmann_json::nlohmann_json OpenSSL::SSL)
+
+add_executable(htcgrid-verify verify/main.cpp)
+target_include_directories(htcgrid-verify SYSTEM PRIVATE ${SCITOKENS_HEADERS})
+target_link_libraries(htcgrid-verify PRIVATE libhtcgrid ${SCITOKENS} PkgConfig::voms SQLite::SQLite3 OpenSSL::Crypto)
+install(TARGETS htcgrid-verify COMPONENT server)
+
 file(GLOB doctor_sources CONFIGURE_DEPENDS doctor/*.cpp)
 add_library(htcgrid_server_doctor OBJECT ${doctor_sources})
-target_link_libraries(htcgrid_server_doctor PUBLIC htcgrid_doctor htcgrid_controller htcgrid_ws_protocol OpenSSL::SSL)
+target_link_libraries(htcgrid_server_doctor PUBLIC htcgrid_doctor htcgrid_controller htcgrid_identity htcgrid_ws_protocol
+                                                   OpenSSL::SSL)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(REMOVE_ITEM sources ${doctor_sources})
+list(FILTER sources EXCLUDE REGEX "/server/(doctor|identity|verify)/[^/]*$")
 add_executable(htcgridd ${sources})
 set_source_files_properties(http/http.cpp main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # Slow enough alone.
 target_link_libraries(htcgridd PRIVATE htcgrid_controller htcgrid_dispatcher htcgrid_ws_protocol htcgrid_gram5_protocol htcgrid_seg
-                                       htcgrid_infoprovider htcgrid_page htcgrid_reports htcgrid_server_doctor Boost::headers
+                                       htcgrid_arc_protocol htcgrid_infoprovider htcgrid_page htcgrid_reports htcgrid_server_doctor Boost::headers
                                        CLI11::CLI11 OpenSSL::SSL)
 install(TARGETS htcgridd COMPONENT server)

@@ -127,9 +127,19 @@ int run(int argc, char** argv) {
     add_site_roles(app, home, role);
     CLI::App& examine = *app.add_subcommand("doctor", "Check the installation; without --config, the home");
     add_config_option(examine, role);
+    std::optional<std::string> credential;
+    add_parsed_option(examine, "--credential", "FILE",
+                      "Only say how this proxy or grid token would be mapped",
+                      [&](const std::string& file) { credential = read_file(file, mebibyte); });
     examine.add_flag("--json", json, "Print JSON");
     app.footer("Example:\n  htcgridd gateway --config /etc/htcgrid/htcgrid.toml");
     if (!parse_arguments(app, argc, argv) || !examine.parsed()) return exit_success;
+    if (credential) {
+        return doctor::print_report(
+            role.settings.empty() ? examine_credential_at_home(*credential, home)
+                                  : examine_credential_at_site(*credential, fs::absolute(role.settings)),
+            json);
+    }
     return doctor::print_report(
         role.settings.empty() ? examine_home(home) : examine_site(fs::absolute(role.settings)), json);
 }

@@ -1,5 +1,7 @@
 #include "server/service_setup.hpp"
 
+#include "gram_adapter/arc/protocol.hpp"
+#include "gram_adapter/arc/translate.hpp"
 #include "gram_adapter/gram5/protocol.hpp"
 #include "gram_adapter/ws/protocol.hpp"
 #include "infoprovider/formats.hpp"
@@ -21,7 +23,7 @@ constexpr const char* identity_file = "dispatcher.pem";
 constexpr const char* sealing_file = "sealing-secret";
 constexpr const char* delegation_file = "delegation.pem";
 
-constexpr std::array grid_protocols{&ws::protocol, &gram5::protocol};
+constexpr std::array grid_protocols{&ws::protocol, &gram5::protocol, &arc::protocol};
 
 seg::Message compose(const store::Notice& notice, const store::GridJob& job, const Progress& progress) {
     auto [headers, body] = grid_protocol(job.protocol).compose(notice, job, progress);
@@ -112,9 +114,16 @@ Gateway::Options https_options(const std::string& conninfo, const ApiContext& ap
         .sealing_secret = secrets.sealing_secret(),
         .started = time_now(),
         .account = api.account,
-        .computing_elements = [api](db::Connection& connection) {
-            return info::mds_computing_elements(build_overview(api, connection).load);
-        }};
+        .computing_elements =
+            [api](db::Connection& connection) {
+                return info::mds_computing_elements(build_overview(api, connection).load);
+            },
+        .glue2_document =
+            [api](db::Connection& connection, const std::string& base_url) {
+                const Overview view = build_overview(api, connection);
+                return info::glue2_xml(view.load, {base_url + "/arex", arc::runtime_environments(view.sites),
+                                                   api.settings->keep_jobs});
+            }};
     const TlsEndpoint endpoint{{api.settings->grid.listen},
                                auth::load_credential(security.host_certificate(), security.host_key())};
     Gateway::Options options{conninfo, endpoint, api, security, grid_context};

@@ -168,6 +168,7 @@ class Grid:
             "htcgridd",
             "htcgrid-launcher",
             "htcgrid-stage",
+            "htcgrid-verify",
             "htcgrid-node",
             "htcgrid-ws",
             "htcgrid-slurm",

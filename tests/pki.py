@@ -121,3 +121,46 @@ class Authority:
             self.own.chain[0].subject, now - 9 * HOUR, now + life, [], revoked
         )
         self.stem.with_suffix(".r0").write_bytes(draft.sign(self.own.key, hashes.SHA256()).public_bytes(PEM))
+
+
+def trust_voms_server(security, organisation, server):
+    names = [server.chain[0].subject, server.chain[0].issuer]
+    directory = security / "vomsdir" / organisation
+    directory.mkdir(parents=True)
+    (directory / "localhost.lsc").write_text(
+        "".join("/" + "/".join(part.rfc4514_string() for part in name) + "\n" for name in names)
+    )
+
+
+def fake_voms_proxy(file, user, server, authorities, roles, *options):
+    """The organisation is that of the first role."""
+    own, signer = user.save(file.with_suffix(".user")), server.save(file.with_suffix(".server"))
+    words = [
+        "-cert",
+        own,
+        "-key",
+        own,
+        "-hostcert",
+        signer,
+        "-hostkey",
+        signer,
+        "-certdir",
+        authorities,
+        "-out",
+        file,
+    ]
+    words += [
+        "-voms",
+        roles[0].split("/")[1],
+        "-uri",
+        "localhost:15000",
+        "-rfc",
+        "-newformat",
+        "-hours",
+        2,
+        *options,
+    ]
+    for role in roles:
+        words += ["-fqan", role]
+    subprocess.run(["voms-proxy-fake", "-q", *map(str, words)], check=True)
+    return file

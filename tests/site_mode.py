@@ -110,7 +110,7 @@ class Site:
 
     def make_certificates(self):
         self.security = self.etc / "grid-security"
-        authority = Authority().install(self.security / "certificates")
+        authority = self.authority = Authority().install(self.security / "certificates")
         for name in ("hostcert.pem", "hostkey.pem"):
             self.machine.give(authority.host().save(self.security / name), "htcgrid")
         names = ("ann", "bob")

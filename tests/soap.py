@@ -272,8 +272,8 @@ class GramGateway:
         self.grid_map = self.security / "grid-mapfile"
         self.grid_map.write_text(f'"/O=Grid/CN=Ann" {ME},spare\n"/O=Grid/CN=Bob" nobody\n')
         self.gram_port = 2119 if grid.prefix else free_port()
-        ports = ["--https-port", self.port, "--gram-port", self.gram_port]
-        grid.up(slots, "--grid", "--grid-security", self.security, *ports)
+        self.slots = slots
+        self.start()
         self.ann = self.client_for("Ann")
         self.stranger = Client(self)
         self.env = {
@@ -281,6 +281,14 @@ class GramGateway:
             "X509_USER_PROXY": str(self.ann.file),
             "HTCGRID_URL": self.url,
         }
+
+    def start(self):
+        ports = ["--https-port", self.port, "--gram-port", self.gram_port]
+        self.grid.up(self.slots, "--grid", "--grid-security", self.security, *ports)
+
+    def restart(self):
+        self.grid.cli("down")
+        self.start()
 
     def client_for(self, name):
         return Client(self, self.ca.issue(name).proxy())

@@ -8,7 +8,10 @@
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/client/gateway.hpp"
+#include "libhtcgrid/client/transfer.hpp"
+#include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/model/work_digest.hpp"
 #include "workflow/dag/compile.hpp"
 #include "workflow/dag/versions.hpp"
@@ -35,6 +38,7 @@ struct LoadOptions {
     DoneNodes done;
     std::string remote_site;
     std::string context;  ///< A digest of the given variables. Without it the nodes get no versions.
+    fs::path copy;        ///< Where a remote gateway is to have the DAG's directory.
 };
 
 /// The digest is stored, so it is keyed: otherwise a reader of the database could test guesses at a variable.
@@ -75,6 +79,9 @@ LoadedDag load_dag(const DagCommand& command, const JobDescription& job, const f
                                  .checks_programs = !load.is_dry_run,
                                  .allows_missing = command.allows_missing,
                                  .site = load.remote_site};
+    if (!load.copy.empty())
+        options.relocation =
+            workflow::Relocation{(directory / "").lexically_normal().parent_path(), load.copy};
     options.environment.insert(job.environment.begin(), job.environment.end());
     loaded.job = workflow::compile_dag(std::move(dag), std::move(base), options, loaded.warnings);
     return loaded;
@@ -96,6 +103,28 @@ LoadedDag load_with_fallback(const DagCommand& command, const JobDescription& jo
     std::rethrow_exception(first_error);
 }
 
+/// Uploads the DAG's directory for a remote gateway, and has the job run in a copy of it.
+void send_directory(api::Gateway& gateway, LoadedDag& loaded, const fs::path& copy) {
+    const fs::path directory = fs::weakly_canonical(loaded.directory);
+    const fs::path prefix = directory.lexically_relative(fs::current_path());
+    if (!stays_inside(prefix.native()))
+        refuse("the results come back below the current directory, so run the command in {}",
+               quote(directory.native()));
+    const fs::path home = fs::weakly_canonical(environment_variable("HOME").value_or("/"));
+    if (stays_inside(home.lexically_relative(directory).native()))
+        refuse(
+            "all of {} would travel to the gateway, with your home directory: give the workflow a directory "
+            "of its own",
+            quote(directory.native()));
+    workflow::DirectoryListing listing = workflow::list_for_copy(directory);
+    note(fmt::format("htcgrid: {} of {} travel to the gateway ({})",
+                     count_of(std::ssize(listing.files), "file"), quote(directory.native()),
+                     format_size(listing.bytes)));
+    for (InputFile& file : listing.files) file.digest = api::upload_file(gateway, directory / file.name);
+    workflow::add_copy_tasks(loaded.job, copy, std::move(listing), prefix);
+    loaded.job.directory.clear();
+}
+
 }  // namespace
 
 int dag(const DagCommand& command, const SubmitOptions& options) {
@@ -114,8 +143,11 @@ int dag(const DagCommand& command, const SubmitOptions& options) {
         ensure_up(*home);
     }
     if (command.resume_from || !options.dry_run) load.context = variables_digest(submission.job, gateway);
+    if (!gateway.transport().is_local())
+        load.copy = fs::path{options.dry_run ? "/" : gateway.account().scratch} / "htcgrid-workflows" /
+                    random_token();
     LoadedDag loaded = load_with_fallback(command, submission.job, options, load);
-    if (loaded.directory != submission.job.directory) {
+    if (loaded.directory != submission.job.directory && load.copy.empty()) {
         note(fmt::format("htcgrid: its files are not here but in {}, so it runs there",
                          quote(loaded.directory.native())));
     }
@@ -134,6 +166,7 @@ int dag(const DagCommand& command, const SubmitOptions& options) {
             print_line(fmt::format("{}, {}", count_of(nodes, "node"), count_of(edges, "edge")));
         return exit_success;
     }
+    if (!load.copy.empty()) send_directory(gateway, loaded, load.copy);
     submission.job = std::move(loaded.job);
     launchers.take_job(submission.job, submission.runs_here);
     complete_submission(gateway, submission, options);

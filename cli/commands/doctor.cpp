@@ -117,8 +117,17 @@ int run_doctor(const DoctorCommand& command) {
     static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // An inherited SIG_IGN would make waitpid fail.
     const fs::path program = fs::read_symlink("/proc/self/exe");
     Findings findings{doctor::good("htcgrid", fmt::format("{}, {}", version(), program.native()))};
-    if (command.config) {
-        run_server_checks(findings, {"--config", fs::absolute(*command.config)});
+    std::vector<std::string> options;
+    if (command.config) options = {"--config", fs::absolute(*command.config)};
+    if (command.credential) {
+        if (!command.config && !environment_variable("HTCGRID_URL").value_or("").empty())
+            refuse(
+                "--credential reads the gateway's own settings: run it on that host, with --config FILE or "
+                "without HTCGRID_URL");
+        options.insert(options.end(), {"--credential", fs::absolute(*command.credential)});
+    }
+    if (!options.empty()) {
+        run_server_checks(findings, options);
     } else {
         check_configured_destination(findings);
     }

@@ -39,6 +39,7 @@ int show_info(const InfoCommand& command);
 
 struct DoctorCommand {
     std::optional<std::string> config;
+    std::optional<std::string> credential;
     bool json = false;
 };
 int run_doctor(const DoctorCommand& command);

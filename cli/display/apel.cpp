@@ -1,5 +1,6 @@
 #include "cli/display/apel.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -27,7 +28,8 @@ std::optional<std::string> format_apel_record(const JobRecord& record, const Ape
     add("LocalJobId", number(record.job));
     add("LocalUserId", record.user);
     add("GlobalUserName", record.subject);
-    add("VO", record.group);
+    const bool is_organisations = std::ranges::count(site.listing.vos, record.project) > 0;
+    add("VO", is_organisations ? record.project : record.group);
     // APEL multiplies these two, so the duration is that of all the job's tasks together.
     add("WallDuration", std::llround(record.core_hours * hour / static_cast<double>(record.cores)));
     add("Processors", record.cores);

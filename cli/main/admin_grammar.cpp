@@ -58,14 +58,14 @@ void add_drains(Grammar& grammar, CLI::App& admin) {
 }
 
 void add_access(Grammar& grammar, CLI::App& admin) {
-    const auto listing =
-        grammar.add(admin, "access", "List everybody's tokens, tickets and logins", list_access);
+    const auto listing = grammar.add(
+        admin, "access", "List everybody's tokens, tickets, logins and pool accounts", list_access);
     add_text_option(listing.app, "--user", "USER", "Only this user's", listing.options.filter.user);
 
     const auto revoking = grammar.add(
         admin, "revoke", "Revoke a token, a ticket or a login, or all of a user's", revoke_access);
     api::AccessFilter& filter = revoking.options.filter;
-    add_parsed_option(revoking.app, "KIND", "", "token, ticket or login",
+    add_parsed_option(revoking.app, "KIND", "", "token, ticket, login, or the assignment of a pool account",
                       [&filter](Text text) { filter.kind = parse_name<api::AccessKind>(lower_case(text)); });
     add_number_option(revoking.app, "NUMBER", filter.id, 1, highest_index, "Its number")->type_name("");
     add_text_option(revoking.app, "--user", "USER", "All of this user's", filter.user);

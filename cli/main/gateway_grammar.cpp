@@ -59,6 +59,8 @@ void add_doctor(Grammar& grammar) {
                     "htcgrid doctor --config /etc/htcgrid/htcgrid.toml", run_doctor);
     add_text_option(app, "--config", "FILE",
                     "Check the services of site mode that have these settings, as root", options.config);
+    add_text_option(app, "--credential", "FILE",
+                    "Only say how the gateway would map this proxy or grid token", options.credential);
 }
 
 void add_pools(Grammar& grammar) {

@@ -82,7 +82,12 @@ Submission from_submit_file(const std::string& path, const std::string& text, co
         refuse(
             "an HTCondor submit file takes no program, --array, --nodes, --warn, --stdin, --stdout or "
             "--stderr");
-    Submission submission = workflow_submission(path, options, locality != Locality::remote_gateway);
+    if (locality == Locality::remote_gateway && !options.dry_run)
+        refuse(
+            "{} names files of this machine, which a remote gateway cannot see: make it the one node of a "
+            "DAG for 'htcgrid dag', which takes its directory along",
+            quote(path));
+    Submission submission = workflow_submission(path, options, true);
     JobDescription& job = submission.job;
     workflow::SubmitDescription description = workflow::parse_description(text, {path});
     description.file = path;
@@ -122,13 +127,6 @@ void print_warnings(const workflow::Warnings& warnings) {
 }
 
 Submission workflow_submission(const fs::path& file, const SubmitOptions& options, bool is_local) {
-    if (!is_local && !options.dry_run) {
-        refuse(
-            "{} names files of this machine, which a remote gateway cannot see: submit it on the gateway's "
-            "machine, or through "
-            "htcgrid-gahp",
-            quote(file.native()));
-    }
     const JobDescription& given = options.job;
     if (given.container || given.max_memory > 0 || given.max_time > Duration{} || options.resume)
         refuse(
@@ -140,7 +138,7 @@ Submission workflow_submission(const fs::path& file, const SubmitOptions& option
     job.command = {std::string{workflow::node_program}, file.filename()};
     if (job.name.empty()) job.name = printable(file.filename().native().substr(0, 60));
     job.directory = task_directory(job);
-    add_process_context(submission, options, true);
+    add_process_context(submission, options, is_local);
     validate(job);
     return submission;
 }

@@ -12,7 +12,8 @@ namespace htcgrid::cli {
                                                                    const SubmitOptions& options,
                                                                    api::Gateway& gateway);
 
-/// Returns the submission of the workflow in `file`. The caller has yet to add its tasks.
+/// Returns the submission of the workflow in `file`. The caller has yet to add its tasks. `is_local` says
+/// whether the gateway sees this machine's files.
 [[nodiscard]] Submission workflow_submission(const fs::path& file, const SubmitOptions& options,
                                              bool is_local);
 

@@ -118,14 +118,24 @@ void Broker::submit(const std::string& request, const std::string& ad) {
     });
 }
 
+void Broker::renew_proxy(const std::string& request, const std::string& id, const std::string& proxy_file) {
+    change_job(request, id, [proxy_file](GatewayRequests& requests, const RemoteId& job) {
+        requests.renew_proxy(job, proxy_file);
+    });
+}
+
 void Broker::cancel(const std::string& request, const std::string& id) {
+    change_job(request, id, &GatewayRequests::cancel);
+}
+
+void Broker::change_job(const std::string& request, const std::string& id, const JobChange& change) {
     const auto remote_id = RemoteId::parse(id);
     if (!remote_id) return on_result_(result_line(request, foreign_id_error(id)));
     submit_queue_.push(
-        [this, request, job = *remote_id, requested_at = Clock::now()](GatewaySession& session) {
+        [this, request, change, job = *remote_id, requested_at = Clock::now()](GatewaySession& session) {
             on_result_(result_line(
                 request, session.attempt_with_retries(
-                             requested_at, [&](GatewayRequests& requests) { requests.cancel(job); })));
+                             requested_at, [&](GatewayRequests& requests) { change(requests, job); })));
         });
 }
 

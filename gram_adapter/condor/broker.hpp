@@ -26,6 +26,7 @@ public:
     void ping(const std::string& request);
     void submit(const std::string& request, const std::string& ad);
     void status(const std::string& request, const std::string& id);
+    void renew_proxy(const std::string& request, const std::string& id, const std::string& proxy_file);
     void cancel(const std::string& request, const std::string& id);
 
 private:
@@ -55,6 +56,8 @@ private:
         std::deque<Item> items_;
     };
 
+    using JobChange = std::function<void(GatewayRequests&, const RemoteId&)>;
+    void change_job(const std::string& request, const std::string& id, const JobChange& change);
     void answer_all(GatewaySession& session, const std::vector<StatusQuery>& queries);
     void collect_result(const StatusQuery& query);
     void answer(const StatusQuery& query, const Outcome& outcome);

@@ -54,8 +54,7 @@ bool CommandHandler::start(const std::string& command, const Words& line) {
     } else if (command == "blah_job_cancel") {
         broker_.cancel(line[1], line[2]);
     } else if (command == "blah_job_refresh_proxy") {
-        // There is nothing to do: a task that uses the proxy reads the refreshed file itself.
-        add_result({line[1], "0", ""});
+        broker_.renew_proxy(line[1], line[2], line[3]);
     } else {
         return false;
     }

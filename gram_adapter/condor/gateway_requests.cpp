@@ -3,9 +3,11 @@
 #include <set>
 
 #include "gram_adapter/condor/job_ad.hpp"
+#include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/client/delegation.hpp"
 #include "libhtcgrid/client/transfer.hpp"
 
 namespace htcgrid::condor {
@@ -94,6 +96,10 @@ RemoteId GatewayRequests::submit(const std::string& ad, const std::string& tag, 
         job.environment.emplace("X509_USER_PROXY", proxy_path);
     check_in_time(deadline);
     job.key = journal_.begin(tag, ad);
+    if (!proxy_path.empty() && !gateway_.transport().is_local()) {
+        job.delegation = sha256(job.key);
+        api::delegate_proxy(gateway_, job.delegation, proxy_path);
+    }
     RemoteId id{.tag = tag};
     try {
         id.job = gateway_.submit(std::move(job)).id;
@@ -106,6 +112,12 @@ RemoteId GatewayRequests::submit(const std::string& ad, const std::string& tag, 
     }
     journal_.note_submitted(id);
     return id;
+}
+
+void GatewayRequests::renew_proxy(const RemoteId& id, const fs::path& proxy_file) {
+    // A task of a local gateway reads the renewed file itself.
+    const auto entry = gateway_.transport().is_local() ? std::nullopt : journal_.find(id);
+    if (entry && !entry->is_done) api::delegate_proxy(gateway_, sha256(entry->key), proxy_file);
 }
 
 void GatewayRequests::cancel(const RemoteId& id) {

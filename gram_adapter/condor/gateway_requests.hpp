@@ -19,6 +19,7 @@ public:
 
     void ping();
     [[nodiscard]] RemoteId submit(const std::string& ad, const std::string& tag, Clock::time_point deadline);
+    void renew_proxy(const RemoteId& id, const fs::path& proxy_file);
     void cancel(const RemoteId& id);
 
     /// Returns the jobs' states, keyed by the text of each id. Jobs that are gone are left out. It takes one

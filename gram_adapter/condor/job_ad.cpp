@@ -4,7 +4,9 @@
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/names.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/url.hpp"
 #include "libhtcgrid/model/load.hpp"
+#include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/validate.hpp"
 
 namespace htcgrid::condor {
@@ -57,6 +59,15 @@ Resources resources_of(const ClassAd& ad) {
             .mode = *known};
 }
 
+/// As in HTCondor, the file is named after the last part of its URL.
+void add_url_input(JobDescription& job, const std::string& url) {
+    const std::string name = percent_decode(file_name_in(url));
+    if (!scheme_of(url) || name.empty())
+        refuse("transfer_input_files: {} is not the file, http, https or gsiftp URL of one file", quote(url));
+    if (job.tasks.empty()) job.tasks.emplace_back();
+    job.tasks.front().url_inputs.push_back({name, url});
+}
+
 void add_inputs(Submission& submission, const ClassAd& ad) {
     const fs::path directory = initial_directory(ad);
     const fs::path program = ad.text("Cmd").value_or("");
@@ -66,7 +77,10 @@ void add_inputs(Submission& submission, const ClassAd& ad) {
                                   is_transferred ? "." / program.filename() : program);
     if (is_transferred) submission.uploads.push_back({directory / program, program.filename(), true});
     for (const std::string& name : comma_list(ad.text("TransferInput").value_or(""))) {
-        refuse_url("transfer_input_files", name);
+        if (name.find("://") != std::string::npos) {
+            add_url_input(submission.job, name);
+            continue;
+        }
         const fs::path source = without_final_slash(directory / name);
         submission.uploads.push_back({source, name.ends_with('/') ? fs::path{} : source.filename()});
     }

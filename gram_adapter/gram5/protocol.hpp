@@ -2,8 +2,8 @@
 #pragma once
 
 #include "gram_adapter/gram5/dialogue.hpp"
-#include "gram_adapter/gram5/proxy_key_cache.hpp"
 #include "gram_adapter/protocol/protocol.hpp"
+#include "gram_adapter/protocol/proxy_key_cache.hpp"
 
 namespace htcgrid::gram5 {
 
@@ -11,7 +11,7 @@ struct Context {
     gram::ProtocolContext common;
     std::uint16_t port = 0;
     auth::Certificate host_certificate;
-    std::unique_ptr<ProxyKeyCache> keys = std::make_unique<ProxyKeyCache>();
+    std::unique_ptr<gram::ProxyKeyCache> keys = std::make_unique<gram::ProxyKeyCache>();
 };
 
 using gram::AuthenticatedClient;

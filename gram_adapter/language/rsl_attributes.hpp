@@ -6,13 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "gram_adapter/language/rsl_syntax.hpp"
+#include "gram_adapter/language/rsl_substitution.hpp"
 
 namespace htcgrid::gram::rsl {
 
 enum class Purpose { submit, restart, stdio_update };
-
-using Definitions = std::map<std::string, std::string, std::less<>>;
 
 /// Attributes are named here as the table spells them, such as "max_wall_time". Every function throws a
 /// GramError with the code that Globus has for that attribute and mistake.

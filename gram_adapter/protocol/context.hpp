@@ -1,4 +1,4 @@
-// Code that is common to the two grid protocols, WS-GRAM and GRAM5.
+// Code that is common to the grid protocols.
 #pragma once
 
 #include <functional>
@@ -24,6 +24,8 @@ struct ProtocolContext {
     std::function<api::AccountInfo(const std::string&)> account;
     /// Returns the XML of the property ce:GLUECE.
     std::function<std::string(db::Connection&)> computing_elements;
+    /// Returns the GLUE 2 document in XML, for a client that knows the gateway by that URL.
+    std::function<std::string(db::Connection&, const std::string& base_url)> glue2_document;
 
     [[nodiscard]] store::SubmitSettings submit_settings() const {
         return {settings->max_losses, settings->limits.queued_tasks};

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,12 +21,33 @@ struct HttpRequest {
     IpAddress peer;
     /// Throws an Error of kind `forbidden` if the caller is unknown.
     std::function<const auth::Caller&()> caller;
+    std::string query{};
+    std::map<std::string, std::string> headers{};  ///< Their names are in lower case.
+
+    [[nodiscard]] std::string header(const std::string& name) const {
+        const auto found = headers.find(name);
+        return found == headers.end() ? "" : found->second;
+    }
+};
+
+/// A body that is too large to hold in memory.
+struct Download {
+    std::int64_t size = 0;
+    /// Returns at least one byte from that offset on, or throws.
+    std::function<std::string(db::Connection&, std::int64_t offset)> read;
 };
 
 struct HttpReply {
     unsigned status = 200;
     std::string body;
+    const char* content_type = nullptr;  ///< By default it is that of the protocol.
+    std::vector<std::pair<std::string, std::string>> headers{};
+    std::optional<Download> download{};  ///< This is set in place of `body`.
 };
+
+/// Takes the next piece of a request's body. It returns the reply after the last piece, and nothing before.
+using Upload =
+    std::function<std::optional<HttpReply>(store::Database&, std::string_view piece, bool is_last)>;
 
 /// How a protocol is served by the HTTPS listener.
 struct HttpHandler {
@@ -36,6 +58,11 @@ struct HttpHandler {
     HttpReply (*answer)(const ProtocolContext&, store::Database&, const HttpRequest&) = nullptr;
     /// Formats an error that `answer` has thrown, or with which the listener has refused the request.
     HttpReply (*refusal)(const Error&) = nullptr;
+    /// If this is set, it gets the head of each large request. It returns an empty function unless the body
+    /// is a file, which is then not bound by `body_limit`.
+    Upload (*begin_upload)(const ProtocolContext&, store::Database&, const HttpRequest&) = nullptr;
+    /// Whether the protocol checks a token's scopes itself. Otherwise a token needs all of them.
+    bool checks_scopes = false;
 };
 
 struct AuthenticatedClient {
@@ -79,7 +106,8 @@ struct Protocol {
     store::GridProtocol id{};
     std::optional<HttpHandler> https{};
     SessionFactory (*open_port)(const ProtocolContext&, const OwnPort&) = nullptr;
-    /// Returns the message that tells a subscriber of a job's new state.
+    /// Returns the message that tells a subscriber of a job's new state. It is null if there are no
+    /// subscribers.
     Notification (*compose)(const store::Notice&, const store::GridJob&, const Progress&) = nullptr;
 };
 

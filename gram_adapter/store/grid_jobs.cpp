@@ -67,6 +67,11 @@ void add_gang_of_subjobs(Ledger& ledger, const NewGridJob& wanted, const GridJob
     add_gang(ledger.connection(), wanted.coupling.value_or(GangOptions{}), members);
 }
 
+void apply_project(const auth::Caller& caller, NewGridJob& wanted) {
+    if (wanted.job) wanted.job->project = caller.project_for(wanted.job->project);
+    for (NewGridJob& subjob : wanted.subjobs) apply_project(caller, subjob);
+}
+
 void check_staged_total(const NewGridJob& wanted) {
     std::int64_t tasks = 0;
     for (const NewGridJob& subjob : wanted.subjobs) {
@@ -165,8 +170,9 @@ std::optional<GridJob> find_by_client_id(db::Connection& connection, const auth:
                                                  caller.subject));
 }
 
-std::optional<GridJob> submit_grid_job(Database& database, const GridSubmission& submission,
+std::optional<GridJob> submit_grid_job(Database& database, GridSubmission submission,
                                        const std::function<void(Ledger&, const GridJob&)>& also_add) {
+    apply_project(submission.caller, submission.job);
     check_staged_total(submission.job);
     Queues queues;
     admit(database.connection(), submission.caller.account(), submission.job, queues);

@@ -1,5 +1,5 @@
-// A grid job is what WS-GRAM and GRAM5 clients get in place of a job number: a resource with a key and a
-// lifetime.
+// A grid job is what the clients of the grid protocols get in place of a job number: a resource with a key
+// and a lifetime.
 #pragma once
 
 #include <optional>
@@ -16,7 +16,7 @@ namespace htcgrid::store {
 
 enum class GridJobId : std::int64_t {};
 
-enum class GridProtocol { ws_gram, gram5 };
+enum class GridProtocol { ws_gram, gram5, arc };
 
 struct GridJob {
     GridJobId id{};
@@ -71,7 +71,7 @@ struct GridSubmission {
 /// Stores the grid job, its subjobs and whatever `also_add` adds in one transaction. If the client id is
 /// taken, it stores and returns nothing.
 [[nodiscard]] std::optional<GridJob> submit_grid_job(
-    Database& database, const GridSubmission& submission,
+    Database& database, GridSubmission submission,
     const std::function<void(Ledger&, const GridJob&)>& also_add);
 
 /// Throws an Error of kind `not_found` unless the grid job is the caller's.
@@ -111,5 +111,5 @@ void announce_termination(const Database& database, std::optional<Timestamp> tim
 
 template <>
 struct htcgrid::Names<htcgrid::store::GridProtocol> {
-    static constexpr std::array words{"ws-gram", "gram5"};
+    static constexpr std::array words{"ws-gram", "gram5", "arc"};
 };

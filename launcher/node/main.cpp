@@ -105,7 +105,7 @@ int run(int argc, char** argv) {
     const Allocation allocation = read_allocation(
         variables, try_read_file(environment_variable("PE_HOSTFILE").value_or("")).value_or(""), host_name());
     const std::vector<int> cpus = granted_cpus();
-    const Gpus gpus = granted_gpus(variables);
+    const GpuSelection gpus = granted_gpus(variables);
     LauncherOptions options{.host = allocation.host.value_or(host_name()),
                             .resources = {allocation.cores.value_or(static_cast<int>(cpus.size())), cpus,
                                           allocation.memory.value_or(granted_memory()), gpus.devices},

@@ -1,12 +1,9 @@
 #include "launcher/shepherd/container.hpp"
 
-#include <fcntl.h>
 #include <sys/prctl.h>
 
-#include "launcher/shepherd/spawn.hpp"
-#include "launcher/shepherd/watch.hpp"
+#include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/gpus.hpp"
-#include "libhtcgrid/base/limits.hpp"
 
 namespace htcgrid::node {
 namespace {
@@ -23,7 +20,7 @@ public:
 
 std::set<std::string> given_to_container(const Environment& environment, const TaskSpec& task,
                                          const SharedSpec& shared) {
-    std::set<std::string> names{"OMP_NUM_THREADS", "X509_USER_PROXY"};
+    std::set<std::string> names{"OMP_NUM_THREADS", "X509_USER_PROXY", "BEARER_TOKEN_FILE"};
     names.insert(gpu_variables.begin(), gpu_variables.end());
     if (task.clean_environment != true)
         names.insert(shared.given_variables.begin(), shared.given_variables.end());
@@ -39,24 +36,11 @@ std::set<std::string> given_to_container(const Environment& environment, const T
 
 container::PreparedContainer put_in_container(TaskProcess& process, const TaskSpec& task,
                                               const SharedSpec& shared, const AttemptSetting& setting,
-                                              LauncherConnection& launcher, int child_signals) {
+                                              const HelperRunner& helpers) {
     const auto run_step = [&](const Invocation& step, const fs::path& out, const fs::path& err) {
         const OrphansPassedOn passed_on;
-        const Fd input = open_file("/dev/null", O_RDONLY);
-        const Fd output = open_file(out, O_WRONLY | O_CREAT | O_TRUNC);
-        const Fd errors = open_file(err, O_WRONLY | O_CREAT | O_TRUNC);
-        const pid_t leader =
-            spawn_task({.arguments = step.arguments, .environment = container::entries_of(step.environment)},
-                       {input.get(), output.get(), errors.get()}, {});
-        // The launcher goes by the task's own limit, so its order to stop is checked against this one.
-        const WatchRules rules{.kill_grace = std::chrono::milliseconds{setting.node.rules().kill_grace_ms()},
-                               .memory_limit = limits::node_memory,
-                               .checks_memory = true};
-        wire::Result result;
-        watch_task(leader, rules, {}, launcher, child_signals, result);
-        if (result.ending() != wire::EXITED && result.ending() != wire::SIGNALLED)
-            throw Stopped{result.ending()};
-        return result.ending() == wire::EXITED && result.exit_code() == 0;
+        return helpers.run(
+            {.arguments = step.arguments, .environment = container::entries_of(step.environment)}, out, err);
     };
     // The last task's directory may be gone, and a runtime does not start in such a one.
     if (::chdir(process.directory.c_str()) != 0) fail_on_file("enter the directory", process.directory);
@@ -65,11 +49,12 @@ container::PreparedContainer put_in_container(TaskProcess& process, const TaskSp
                             .given_variables = given_to_container(program.environment, task, shared),
                             .has_devices = !setting.order.devices().empty(),
                             .umask = task.umask.value_or(022)};
-    container::PreparedContainer run{task.container.value_or(Container{}),
-                                     std::move(inside),
-                                     std::move(program),
-                                     setting.node.scratch(),
-                                     {run_step, [&] { launcher.pause(std::chrono::milliseconds{50}); }}};
+    container::PreparedContainer run{
+        task.container.value_or(Container{}),
+        std::move(inside),
+        std::move(program),
+        setting.node.scratch(),
+        {run_step, [&] { helpers.launcher.pause(std::chrono::milliseconds{50}); }}};
     process.arguments = run.invocation().arguments;
     process.environment = container::entries_of(run.invocation().environment);
     return run;

@@ -14,6 +14,7 @@
 #include "launcher/shepherd/shared_file.hpp"
 #include "launcher/shepherd/spawn.hpp"
 #include "launcher/shepherd/task_files.hpp"
+#include "launcher/shepherd/url_files.hpp"
 #include "launcher/shepherd/watch.hpp"
 #include "launcher/shepherd/wrapper.hpp"
 #include "libhtcgrid/base/fail.hpp"
@@ -209,7 +210,7 @@ private:
             sandbox_of(setup_.scratch(), key_of(task.attempt())), encode(TaskSpec{.inputs = spec.inputs}));
         Sandbox& sandbox = scratch_directory_.sandbox();
         if (!is_filled) place_inputs(sandbox, setup_.scratch(), spec.inputs);
-        if (spec.outputs.empty()) scratch_directory_.offer_for_reuse();
+        if (spec.outputs.empty() && spec.url_inputs.empty()) scratch_directory_.offer_for_reuse();
         if (spec.bare_scratch != true) {
             for (const std::string& output : spec.outputs)
                 make_directories((sandbox.root() / output).parent_path());
@@ -237,13 +238,16 @@ private:
         const bool has_private_directory = resolved.spec.private_directory == true;
         if (has_private_directory)
             prepare_private_directory(private_directory_, process, resolved.spec, task);
+        const HelperRunner helpers{setup_, launcher_, child_signals_.get()};
+        fetch_url_inputs(resolved.spec, process, helpers);
         std::optional<container::PreparedContainer> in_container;
         if (resolved.spec.container)
-            in_container = put_in_container(process, resolved.spec, shared_, {task, setup_, account_},
-                                            launcher_, child_signals_.get());
+            in_container =
+                put_in_container(process, resolved.spec, shared_, {task, setup_, account_}, helpers);
         run_process(process, has_own_limits ? limits_for(resolved.spec.soft_limits) : shared_limits_, task,
                     message);
         if (in_container && message.result().ending() != wire::EXITED) in_container->remove();
+        send_url_outputs(resolved.spec, process, helpers, *message.mutable_result());
         if (has_private_directory)
             note_restart_request(private_directory_.sandbox().root(), *message.mutable_result());
     }

@@ -84,7 +84,10 @@ void set_environment(TaskProcess& process, const TaskSpec& spec, const SharedSpe
     variables["HTCGRID_CPUS"] = cores;
     variables["HTCGRID_SITE"] = setup.rules().site();
     variables[job_credential_variable] = setup.job_credential();
-    if (!process.proxy_path.empty()) variables["X509_USER_PROXY"] = process.proxy_path;
+    if (!process.proxy_path.empty()) {
+        const bool is_proxy = task.detail().credential().starts_with("-----BEGIN");
+        variables[is_proxy ? "X509_USER_PROXY" : "BEARER_TOKEN_FILE"] = process.proxy_path;
+    }
 
     process.search_path = fmt::format("{}{}", spec.search_directory == true ? ".:" : "", variables["PATH"]);
     process.environment.reserve(variables.size());

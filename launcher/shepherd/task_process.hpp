@@ -32,7 +32,7 @@ struct TaskProcess {
     StreamSpec err;
 
     std::string result_path;  ///< The file that becomes the standard output, if there is one.
-    std::string proxy_path;   ///< Where to write the delegated proxy, if the task has one.
+    std::string proxy_path;   ///< Where to write the delegated proxy or token, if the task has one.
     std::chrono::milliseconds time_limit{};
     std::chrono::milliseconds cpu_limit{};
     std::int64_t memory_limit = 0;

@@ -58,12 +58,20 @@ void read_wrapper_report(const Sandbox& sandbox, const fs::path& scratch, wire::
         result.set_next_step(wire::DEFER);
         *result.mutable_deferral() = report.deferral();
     }
-    if (!report.submits_child()) return;
-    if (const auto problem = collect_outputs(sandbox, scratch, std::array{std::string{"child"}}, result)) {
+    std::optional<std::string> problem;
+    if (report.submits_child()) {
+        problem = collect_outputs(sandbox, scratch, std::array{std::string{"child"}}, result);
+    } else if (report.leaves_outputs()) {
+        problem = collect_outputs(Sandbox{sandbox.root() / "outputs"}, scratch, std::array{std::string{"."}},
+                                  result);
+    }
+    if (problem) {
         result.set_ending(wire::OUTPUT_FAILED);
         result.set_detail(*problem);
-    } else {
+    } else if (report.submits_child()) {
         result.set_next_step(wire::SUBMIT_CHILD);
+    } else if (report.keeps_job_result()) {
+        result.set_next_step(wire::KEEP_JOB_RESULT);
     }
 }
 

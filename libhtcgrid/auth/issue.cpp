@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
 #include "libhtcgrid/base/crypto.hpp"
@@ -20,6 +21,13 @@ void require(bool succeeded) {
 Key owned_key(EVP_PKEY* key) {
     require(key != nullptr);
     return {key, EVP_PKEY_free};
+}
+
+Owned<X509_REQ, X509_REQ_free> request_for(const Key& key) {
+    Owned<X509_REQ, X509_REQ_free> request{X509_REQ_new()};
+    require(request && X509_REQ_set_pubkey(request.get(), key.get()) == 1 &&
+            X509_REQ_sign(request.get(), key.get(), EVP_sha256()) > 0);
+    return request;
 }
 
 class CertificateBuilder {
@@ -94,10 +102,24 @@ Credential issue_certificate(const CertificateSpec& spec, const Key& key, const 
     return {{builder.sign(authority.chain.front().get(), authority.key)}, key};
 }
 
+std::string certificate_request_pem(const Key& key) {
+    const Owned<BIO, BIO_free> text{BIO_new(BIO_s_mem())};
+    require(text && PEM_write_bio_X509_REQ(text.get(), request_for(key).get()) == 1);
+    std::string pem(BIO_ctrl_pending(text.get()), '\0');
+    require(BIO_read(text.get(), pem.data(), static_cast<int>(pem.size())) > 0);
+    return pem;
+}
+
+Key key_in_request(std::string_view pem) {
+    const Owned<BIO, BIO_free> text{BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size()))};
+    const Owned<X509_REQ, X509_REQ_free> request{
+        PEM_read_bio_X509_REQ(text.get(), nullptr, nullptr, nullptr)};
+    if (!request) refuse("the gateway has sent no certificate request");
+    return owned_key(X509_REQ_get_pubkey(request.get()));
+}
+
 std::string certificate_request(const Key& key) {
-    const Owned<X509_REQ, X509_REQ_free> request{X509_REQ_new()};
-    require(request && X509_REQ_set_pubkey(request.get(), key.get()) == 1 &&
-            X509_REQ_sign(request.get(), key.get(), EVP_sha256()) > 0);
+    const auto request = request_for(key);
     std::string der(std::max(i2d_X509_REQ(request.get(), nullptr), 0), '\0');
     auto* end = reinterpret_cast<unsigned char*>(der.data());
     require(i2d_X509_REQ(request.get(), &end) > 0);
@@ -110,10 +132,12 @@ Credential load_or_create_self_signed(const fs::path& file, const std::string& n
     return load_credential(file, file);
 }
 
-Credential issue_proxy(const Credential& issuer, const Key& key) {
+Credential issue_proxy(const Credential& issuer, const Key& key, ProxyRights rights) {
     const X509* const signer = issuer.chain.front().get();
-    const bool is_limited = std::ranges::any_of(
-        issuer.chain, [](const Certificate& link) { return proxy_rights(link) == ProxyRights::limited; });
+    const bool is_limited =
+        rights == ProxyRights::limited || std::ranges::any_of(issuer.chain, [](const Certificate& link) {
+            return proxy_rights(link) == ProxyRights::limited;
+        });
     const CertificateBuilder builder{key, expiry_of(issuer.chain)};
     require(X509_set_subject_name(builder.get(), X509_get_subject_name(signer)) == 1);
     builder.add_to_name("CN", std::to_string(builder.serial()));

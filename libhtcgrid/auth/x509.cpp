@@ -67,13 +67,16 @@ Chain read_chain(std::string_view pem) {
     return chain;
 }
 
+Key read_key(std::string_view pem) {
+    Key key{PEM_read_bio_PrivateKey(reader_of(pem).get(), nullptr, no_passphrase, nullptr), EVP_PKEY_free};
+    ERR_clear_error();
+    return key;
+}
+
 Credential load_credential(const fs::path& certificate_file, const fs::path& key_file) {
     const std::string key_text = read_file(key_file, mebibyte);
-    Credential credential{
-        .chain = read_chain(read_file(certificate_file, mebibyte)),
-        .key = {PEM_read_bio_PrivateKey(reader_of(key_text).get(), nullptr, no_passphrase, nullptr),
-                EVP_PKEY_free}};
-    ERR_clear_error();
+    Credential credential{.chain = read_chain(read_file(certificate_file, mebibyte)),
+                          .key = read_key(key_text)};
     if (credential.chain.empty()) refuse("{} holds no certificate in PEM", quote(certificate_file.native()));
     if (!credential.key) refuse("{} holds no key in PEM without a passphrase", quote(key_file.native()));
     if (!is_for_key(credential.chain.front(), credential.key)) {
@@ -94,6 +97,12 @@ std::string to_pem(const Key& key) {
                                                                 : PEM_write_bio_PrivateKey;
         return write(out, key.get(), nullptr, nullptr, 0, nullptr, nullptr);
     });
+}
+
+std::string to_pem(const Chain& chain) {
+    std::string pem;
+    for (const Certificate& certificate : chain) pem += to_pem(certificate);
+    return pem;
 }
 
 std::string to_pem(const Credential& credential) {
@@ -220,6 +229,11 @@ bool is_for_key(const Certificate& certificate, const Key& key) {
 bool is_for_host(const Certificate& certificate, const std::string& host) {
     return X509_check_host(certificate.get(), host.data(), host.size(), 0, nullptr) == 1 ||
            X509_check_ip_asc(certificate.get(), host.c_str(), 0) == 1;
+}
+
+bool has_voms_attributes(const Certificate& certificate) {
+    const Owned<ASN1_OBJECT, ASN1_OBJECT_free> extension{OBJ_txt2obj("1.3.6.1.4.1.8005.100.100.5", 1)};
+    return X509_get_ext_by_OBJ(certificate.get(), extension.get(), -1) >= 0;
 }
 
 std::optional<ProxyRights> proxy_rights(const Certificate& certificate) {

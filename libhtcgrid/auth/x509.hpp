@@ -44,6 +44,10 @@ struct Credential {
 /// Uses the order of a proxy file: the first certificate, the key, and then the other certificates.
 [[nodiscard]] std::string to_pem(const Credential& credential);
 
+/// Reads the first private key in the text, or returns null.
+[[nodiscard]] Key read_key(std::string_view pem);
+[[nodiscard]] std::string to_pem(const Chain& chain);
+
 /// A PKI path is a DER sequence of certificates, with the holder's last.
 [[nodiscard]] std::string to_pki_path(const Chain& chain);
 [[nodiscard]] Chain from_pki_path(std::string_view der);
@@ -72,6 +76,8 @@ struct Credential {
 [[nodiscard]] Key public_key_of(const Certificate& certificate);
 [[nodiscard]] bool is_for_key(const Certificate& certificate, const Key& key);
 [[nodiscard]] bool is_for_host(const Certificate& certificate, const std::string& host);
+
+[[nodiscard]] bool has_voms_attributes(const Certificate& certificate);
 
 /// What an RFC 3820 proxy inherits of its issuer's rights.
 enum class ProxyRights { all, limited, other };

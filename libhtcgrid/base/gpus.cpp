@@ -39,12 +39,12 @@ int count_render_devices(const fs::path& root, std::string_view maker) {
 }
 
 /// Each maker's library numbers the devices that it can open from 0, whatever their files are called.
-Gpus installed_gpus(const fs::path& root) {
+GpuSelection installed_gpus(const fs::path& root) {
     const std::array counts{count_nvidia_gpus(root),
                             may_open(root / "dev/kfd") ? count_render_devices(root, "0x1002") : 0,
                             count_render_devices(root, "0x8086")};
     const auto* const most = std::ranges::max_element(counts);
-    Gpus gpus{gpu_variables.at(most - counts.begin())};
+    GpuSelection gpus{gpu_variables.at(most - counts.begin())};
     for (int device = 0; device < *most; ++device) gpus.devices.push_back(std::to_string(device));
     return gpus;
 }
@@ -74,7 +74,7 @@ std::string_view value_for_no_gpu(std::string_view variable) {
     return variable == intel_variable ? "-1" : "";
 }
 
-Gpus gpus_selected_by(const Environment& variables) {
+GpuSelection gpus_selected_by(const Environment& variables) {
     for (const char* const variable : gpu_variables) {
         if (auto devices = devices_named_in(variables, variable); !devices.empty())
             return {variable, std::move(devices)};
@@ -82,13 +82,13 @@ Gpus gpus_selected_by(const Environment& variables) {
     return {};
 }
 
-Gpus granted_gpus(const Environment& variables, const fs::path& root) {
-    Gpus installed = installed_gpus(root);
+GpuSelection granted_gpus(const Environment& variables, const fs::path& root) {
+    GpuSelection installed = installed_gpus(root);
     if (std::ranges::none_of(gpu_variables, [&](const char* name) { return variables.contains(name); }))
         return installed;
     // A scheduler may set every maker's variable, so the one that suits the hardware comes first.
     installed.devices = devices_named_in(variables, installed.variable);
-    const Gpus selected = gpus_selected_by(variables);
+    const GpuSelection selected = gpus_selected_by(variables);
     return installed.devices.empty() && !selected.devices.empty() ? selected : installed;
 }
 

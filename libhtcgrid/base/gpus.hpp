@@ -22,18 +22,18 @@ inline constexpr std::array gpu_variables{nvidia_variable, amd_variable, intel_v
 /// The value of that variable that selects no GPU. For Intel an empty value would select all.
 [[nodiscard]] std::string_view value_for_no_gpu(std::string_view variable);
 
-struct Gpus {
+struct GpuSelection {
     const char* variable = nvidia_variable;
     std::vector<std::string> devices{};  ///< They are named as that variable names them.
 };
 
 /// The GPUs that the variables select.
-[[nodiscard]] Gpus gpus_selected_by(const Environment& variables);
+[[nodiscard]] GpuSelection gpus_selected_by(const Environment& variables);
 
 /// The GPUs that the variables select. If none of them is set, it returns all those that the machine with
 /// that root directory lets us open.
-[[nodiscard]] Gpus granted_gpus(const Environment& variables = current_environment(),
-                                const fs::path& root = "/");
+[[nodiscard]] GpuSelection granted_gpus(const Environment& variables = current_environment(),
+                                        const fs::path& root = "/");
 
 /// The first `count` of the granted GPUs. If none can be found, they are taken to be numbered from 0.
 [[nodiscard]] std::vector<std::string> choose_devices(int count);

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "libhtcgrid/auth/x509.hpp"
+#include "libhtcgrid/base/encoding.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/host_record.hpp"
 #include "libhtcgrid/base/limits.hpp"
@@ -59,13 +60,28 @@ bool replace_dead_gateway(const Home& home) {
 Remote Remote::from_environment(const std::string& url) {
     const Url parts = parse_url(url);
     if (parts.scheme != "https") refuse("a gateway is reached only by https, and not at {}", quote(url));
-    Remote remote{.url = "https://" + to_string(parts.address),
-                  .token = std::string{trim(environment_variable("HTCGRID_TOKEN").value_or(""))},
-                  .ca_directory = auth::find_ca_directory()};
-    if (printable(remote.token) != remote.token)
-        refuse("HTCGRID_TOKEN must hold one token, and nothing else");
-    if (remote.token.empty()) remote.credential = auth::find_user_credential();
+    Remote remote{.url = "https://" + to_string(parts.address), .ca_directory = auth::find_ca_directory()};
+    for (const char* const variable : {"HTCGRID_TOKEN", "BEARER_TOKEN"}) {
+        remote.token = trim(environment_variable(variable).value_or(""));
+        if (printable(remote.token) != remote.token)
+            refuse("{} must hold one token, and nothing else", variable);
+        if (!remote.token.empty()) return remote;
+    }
+    if (const std::string file = environment_variable("BEARER_TOKEN_FILE").value_or(""); !file.empty()) {
+        remote.token_file = fs::absolute(file);
+        return remote;
+    }
+    remote.credential = auth::find_user_credential();
+    if (!remote.credential) remote.token_file = auth::find_usual_token_file();
     return remote;
+}
+
+std::string Remote::current_token() const {
+    if (!token_file) return token;
+    std::string found{trim(to_utf8(read_file(*token_file, 4 * limits::token_bytes)))};
+    if (found.empty() || printable(found) != found)
+        refuse("{} must hold one token, and nothing else", quote(token_file->native()));
+    return found;
 }
 
 Destination destination_at(const std::string& url) {
@@ -179,7 +195,8 @@ Transport::TryResult Transport::try_remotely(const char* method, const std::stri
     Reply reply;
     curl_->reset_for(remote.url + path);
     curl_->use_grid_files(remote.credential, remote.ca_directory);
-    if (!remote.token.empty()) headers.push_back("Authorization: Bearer " + remote.token);
+    if (const std::string token = remote.current_token(); !token.empty())
+        headers.push_back("Authorization: Bearer " + token);
     const auto code = static_cast<CURLcode>(send_with_curl(method, path, body, std::move(headers), reply));
     if (code == CURLE_OK) return {std::move(reply)};
     if (code == CURLE_SSL_CERTPROBLEM) refuse("your proxy cannot be used: {}", curl_->cause(code));

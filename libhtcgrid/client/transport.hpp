@@ -24,8 +24,12 @@ struct Remote {
     std::string token;
     std::optional<auth::CredentialFiles> credential;
     std::optional<fs::path> ca_directory;
+    std::optional<fs::path> token_file{};  ///< This is set in place of `token`.
 
-    /// Uses $HTCGRID_TOKEN, or else the user's proxy. Any path in the URL is dropped.
+    /// Returns the token to send, if any. Its file is read each time, since grid tokens are renewed often.
+    [[nodiscard]] std::string current_token() const;
+
+    /// Finds the credential as docs/grid.md says. Any path in the URL is dropped.
     [[nodiscard]] static Remote from_environment(const std::string& url);
 };
 

@@ -92,6 +92,9 @@ TomlReaders common_readers(Settings& settings) {
          [&](Text text) { settings.grid.notify_attempts = count_between(text, 1, 1000); }},
         {"grid.site_name", [&](Text text) { settings.grid.site_name = plain_name(text); }},
         {"grid.vos", [&](Text text) { settings.grid.vos = plain_names(text); }},
+        {"grid.upload_timeout",
+         [&](Text text) { settings.grid.upload_timeout = duration_between(text, 1s, 24h); }},
+        {"grid.audiences[]", [&](Text text) { settings.grid.audiences.push_back(text); }},
     };
 }
 
@@ -106,11 +109,45 @@ TomlNamedTables site_tables(std::vector<SiteDefinition>& sites, bool allows_shar
     return {"site", open, close};
 }
 
+TomlReaders rule_readers(auth::MappingRule& rule) {
+    // An empty condition would hold for everybody.
+    const auto condition = [](Text text) {
+        if (trim(text).empty()) refuse("it is empty: give it a value, or leave it out");
+        return text;
+    };
+    return {
+        {"name", [&rule, condition](Text text) { rule.name = condition(text); }},
+        {"role", [&rule, condition](Text text) { rule.role = condition(auth::plain_role(text)); }},
+        {"issuer", [&rule, condition](Text text) { rule.issuer = condition(text); }},
+        {"subject", [&rule, condition](Text text) { rule.subject = condition(text); }},
+        {"group", [&rule, condition](Text text) { rule.group = condition(text); }},
+        {"account",
+         [&rule](Text text) {
+             if (auth::expand_accounts(text).front() != text)
+                 refuse("give a range of accounts as pool_accounts");
+             rule.account = text;
+         }},
+        {"pool_accounts[]",
+         [&rule](Text text) {
+             std::ranges::copy(auth::expand_accounts(text), std::back_inserter(rule.pool));
+         }},
+        {"project", [&rule](Text text) { rule.project = plain_name(text); }},
+    };
+}
+
+TomlNamedTables rule_tables(std::vector<auth::MappingRule>& rules) {
+    return {.key = "map",
+            .open = [&rules](Text) { return rule_readers(rules.emplace_back()); },
+            .close = [&rules] { auth::check_last_rule(rules); },
+            .is_list = true};
+}
+
 /// The default of offline_limit depends on the lease, which may come later in the file.
 void read_into(Settings& settings, const std::filesystem::path& file, const TomlReaders& readers,
                bool allows_shared_sites) {
     settings.offline_limit = {};
-    read_toml_file(file, readers, {site_tables(settings.sites, allows_shared_sites)});
+    read_toml_file(file, readers,
+                   {site_tables(settings.sites, allows_shared_sites), rule_tables(settings.grid.rules)});
     if (settings.offline_limit == Duration{})
         settings.offline_limit = leases_per_offline_limit * settings.lease;
     if (settings.offline_limit < settings.lease)

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "libhtcgrid/auth/mapping.hpp"
 #include "libhtcgrid/base/home.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/network.hpp"
@@ -21,6 +22,10 @@ struct GridSettings {
     int notify_attempts = 20;
     std::string site_name = "htcgrid";
     std::vector<std::string> vos{"local"};
+    /// An ARC job fails if its client uploads nothing for this long while inputs are missing.
+    Duration upload_timeout = std::chrono::hours{1};
+    std::vector<std::string> audiences;  ///< What tokens may call this gateway, beside its own address.
+    std::vector<auth::MappingRule> rules;
 };
 
 /// The settings that only site mode has.

@@ -62,7 +62,9 @@ public:
             const toml::table* const inner = node.as_table();
             const auto group = place.empty() ? std::ranges::find(named_tables_, key, &TomlNamedTables::key)
                                              : named_tables_.end();
-            if (inner == nullptr && group != named_tables_.end()) {
+            if (group != named_tables_.end() && group->is_list) {
+                read_list_of_tables(*group, node);
+            } else if (inner == nullptr && group != named_tables_.end()) {
                 with_location(node, key,
                               [&] { refuse("write each as a table with a name: [{}.NAME]", key); });
             } else if (inner == nullptr || readers.contains(key + "{}")) {
@@ -76,6 +78,15 @@ public:
     }
 
 private:
+    void read_list_of_tables(const TomlNamedTables& group, const toml::node& list) const {
+        if (!list.is_array_of_tables())
+            with_location(list, group.key, [&] { refuse("begin each with the line [[{}]]", group.key); });
+        for (const toml::node& node : *list.as_array()) {
+            read_table(*node.as_table(), group.open(""), "", group.key + ".");
+            with_location(node, group.key, group.close);
+        }
+    }
+
     void read_named_tables(const TomlNamedTables& group, const toml::table& members) const {
         for (const auto& [name, node] : members) {
             const std::string place = fmt::format("{}.{}", group.key, name.str());

@@ -19,6 +19,7 @@ struct TomlNamedTables {
     std::string key;
     std::function<TomlReaders(const std::string& name)> open;
     std::function<void()> close;  ///< Is called after each table, and may throw to refuse it as a whole.
+    bool is_list = false;         ///< Whether they are written [[KEY]], and have an order in place of names.
 };
 
 /// Keys may be in any letter case, with - for _. An unknown key or a refused value is reported with file

@@ -51,9 +51,9 @@ struct AdminStatus {
     std::optional<std::string> problem{};  ///< Why no task can run, in an outage.
 };
 
-enum class AccessKind { token, ticket, login };
+enum class AccessKind { token, ticket, login, assignment };
 
-/// A token, a ticket or a login.
+/// A token, a ticket, a login, or the assignment of a pool account to a person.
 struct IssuedCredential {
     AccessKind kind = AccessKind::token;
     std::int64_t id = 0;
@@ -124,5 +124,5 @@ struct AccountingPage {
 
 template <>
 struct htcgrid::Names<htcgrid::api::AccessKind> {
-    static constexpr std::array words{"token", "ticket", "login"};
+    static constexpr std::array words{"token", "ticket", "login", "assignment"};
 };

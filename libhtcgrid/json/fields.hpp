@@ -38,9 +38,10 @@ BOOST_DESCRIBE_STRUCT(Pool, (), (name, amount, used))
 BOOST_DESCRIBE_STRUCT(QueueInfo, (), (owner, project, mode, jobs, counts))
 BOOST_DESCRIBE_STRUCT(SlotCounts, (), (total, busy, free))
 BOOST_DESCRIBE_STRUCT(ProcessInfo, (), (role, pid))
+BOOST_DESCRIBE_STRUCT(OrganisationLoad, (), (name, running, waiting, blocked))
 BOOST_DESCRIBE_STRUCT(QueueLoad, (),
                       (name, slots, utilisation, running_partitions, queued_partitions, running, waiting,
-                       blocked, estimated_wait, time_limit, node, serving))
+                       blocked, estimated_wait, time_limit, node, serving, organisations))
 BOOST_DESCRIBE_STRUCT(Overview, (),
                       (version, slots, utilisation, queues, sites, partitions, problem, warnings, processes,
                        load, disk))
@@ -82,7 +83,8 @@ BOOST_DESCRIBE_STRUCT(EventList, (), (events))
 BOOST_DESCRIBE_STRUCT(OutputFile, (), (index, attempt, output_number, name, size, executable, succeeded))
 BOOST_DESCRIBE_STRUCT(FileList, (), (directory, files))
 BOOST_DESCRIBE_STRUCT(FileState, (), (stored))
-BOOST_DESCRIBE_STRUCT(Exports, (), (database, https, ca_directory, proxy, gram5))
+BOOST_DESCRIBE_STRUCT(Exports, (), (database, https, ca_directory, proxy, gram5, arc))
+BOOST_DESCRIBE_STRUCT(DelegationStep, (), (pem))
 BOOST_DESCRIBE_STRUCT(CommandExports, (), (path))
 BOOST_DESCRIBE_STRUCT(StreamEvent, (), (job, owner, event, exit_code, stage))
 BOOST_DESCRIBE_STRUCT(AccountInfo, (), (name, home, scratch, location, digest_key))
@@ -140,6 +142,8 @@ template <>
 inline constexpr const char* json_name<&api::Exports::proxy> = "X509_USER_PROXY";
 template <>
 inline constexpr const char* json_name<&api::Exports::gram5> = "HTCGRID_GRAM5";
+template <>
+inline constexpr const char* json_name<&api::Exports::arc> = "HTCGRID_ARC";
 template <>
 inline constexpr const char* json_name<&SiteDefinition::is_shared> = "shared";
 template <>

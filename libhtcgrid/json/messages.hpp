@@ -116,6 +116,11 @@ struct FileState {
     bool stored = false;
 };
 
+/// One step of a delegation: the gateway's certificate request, or the client's proxy with its chain.
+struct DelegationStep {
+    std::string pem;
+};
+
 /// What `htcgrid env` exports.
 struct Exports {
     std::string database;
@@ -124,6 +129,7 @@ struct Exports {
     std::optional<std::string> ca_directory;
     std::optional<std::string> proxy;
     std::optional<std::string> gram5;
+    std::optional<std::string> arc;
 };
 
 /// What `htcgrid env` exports for htcgrid's own versions of a scheduler's commands.

@@ -11,7 +11,7 @@ namespace htcgrid {
 /// Who has sent a request, as far as that is known. A member that does not apply is empty.
 struct Requester {
     std::string account{};
-    std::string subject{};  ///< The name in its certificate.
+    std::string subject{};  ///< The name in its certificate, or ISSUER,SUBJECT of its grid token.
     std::string token{};    ///< Such as "token 3" or "login 8". It is never the secret.
     std::string address{};
     /// It stays "internal" for what a service does by itself, such as submitting a child job.

@@ -39,8 +39,9 @@ std::pair<std::string_view, std::string_view> name_and_version(std::string_view 
 
 void check_installation(const Installation& program) {
     if (program.name.empty() || std::ssize(label_of(program)) > limits::label_bytes ||
-        !is_alphanumeric(program.name + program.version, ".-_+") || program.version.ends_with('+'))
-        refuse("a program's name and version are letters, digits and . - _, and {} is not",
+        !is_alphanumeric(program.name, ".-_+/") || !is_alphanumeric(program.version, ".-_+") ||
+        program.version.ends_with('+'))
+        refuse("a program's name and version are letters, digits and . - _, with / in a name, and {} is not",
                quote(label_of(program)));
     if (program.path.empty()) refuse("program {} needs a path", quote(program.name));
     if (std::ssize(program.path) + std::ssize(program.setup) > limits::path_bytes ||

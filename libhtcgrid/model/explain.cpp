@@ -174,6 +174,7 @@ std::string explain_failed_parent(const TaskFacts& facts, const Target& parent) 
 std::string why_held(const TaskFacts& facts) {
     if (facts.intervention && facts.intervention->action == Action::hold)
         return fmt::format("is {}. Only an administrator can release it.", facts.intervention->notice);
+    if (facts.awaited) return fmt::format("is held until {}.", *facts.awaited);
     const std::int64_t job = number(facts.job.id);
     if (facts.parent && facts.has_parent_failed) {
         return fmt::format("is held, and 'htcgrid release {}' would cancel it, because {}", job,

@@ -81,6 +81,7 @@ struct TaskFacts {
     bool has_draining_node = false;  ///< Whether a node that would suit the task takes no more tasks.
     std::optional<SilentLauncher> silent_launcher;
     std::optional<Intervention> intervention;
+    std::optional<std::string> awaited;          ///< See store/awaited_inputs.hpp.
     std::optional<Drain> drain;                  ///< The drain of a node that would suit the task.
     std::optional<std::string> share_limit;      ///< It names the limit that keeps the task from starting.
     std::optional<std::string> child_job_delay;  ///< Why its child job cannot be submitted yet.

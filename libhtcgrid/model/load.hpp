@@ -29,6 +29,14 @@ struct Names<ServingState> {
     static constexpr std::array words{"production", "draining", "closed"};
 };
 
+/// The tasks of the project that the mapping rules give to a virtual organisation.
+struct OrganisationLoad {
+    std::string name;
+    std::int64_t running = 0;
+    std::int64_t waiting = 0;
+    std::int64_t blocked = 0;
+};
+
 struct QueueLoad {
     std::string name;
     SlotCounts slots;
@@ -42,6 +50,7 @@ struct QueueLoad {
     std::optional<Duration> time_limit;
     ResourceSet node;  ///< The size of the largest node.
     ServingState serving = ServingState::production;
+    std::vector<OrganisationLoad> organisations{};
 };
 
 /// How a grid information system identifies this gateway.

@@ -88,7 +88,8 @@ SharedSpec decode_shared_spec(std::string_view options, std::string_view secrets
 }
 
 bool may_hold_secrets(const TaskSpec& task) {
-    return !task.command.empty() || !task.environment.empty() || task.wrapper.has_value();
+    return !task.command.empty() || !task.environment.empty() || task.wrapper.has_value() ||
+           !task.url_inputs.empty() || !task.url_outputs.empty();
 }
 
 }  // namespace htcgrid

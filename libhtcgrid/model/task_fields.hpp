@@ -15,6 +15,8 @@ BOOST_DESCRIBE_STRUCT(Resources, (), (cpus, memory, gpus, time, mode, nodes, ran
 BOOST_DESCRIBE_STRUCT(TaskResources, (), (cpus, memory, gpus, time, mode, nodes, ranks, named))
 BOOST_DESCRIBE_STRUCT(Warning, (), (signal, before, program))
 BOOST_DESCRIBE_STRUCT(InputFile, (), (name, digest, executable, task))
+BOOST_DESCRIBE_STRUCT(UrlInput, (), (name, url, executable))
+BOOST_DESCRIBE_STRUCT(UrlOutput, (), (name, url, on_success, on_failure))
 BOOST_DESCRIBE_STRUCT(FileRange, (), (path, offset, size, stamp))
 BOOST_DESCRIBE_STRUCT(InlineInput, (), (data, digest, suffix, range))
 BOOST_DESCRIBE_STRUCT(SourceFile, (), (name, digest, changed))
@@ -36,7 +38,8 @@ BOOST_DESCRIBE_STRUCT(TaskSpec, (),
                        bare_scratch, inline_input, warning, soft_limits, cpu_time, may_exceed_memory,
                        literal_braces, search_directory, exit_rules, skip, builtin, wrapper, version,
                        reservation, processes, private_directory, private_variables, private_files,
-                       result_suffix, max_memory, max_time, container, source_paths, qos, constraint))
+                       result_suffix, max_memory, max_time, container, source_paths, qos, constraint,
+                       url_inputs, url_outputs))
 
 BOOST_DESCRIBE_STRUCT(JobDescription, (),
                       (command, array, lines, commands, name, project, site, key, resources, pin, priority,
@@ -50,7 +53,7 @@ struct RestOfJobDescription : JobDescription {};
 BOOST_DESCRIBE_STRUCT(RestOfJobDescription, (),
                       (private_directory, private_variables, private_files, run_once, after_failure,
                        after_each, labels, parameters, replace, varying_resources, max_memory, max_time,
-                       container, resume, source_paths, mail, qos, constraint, reservation))
+                       container, resume, source_paths, mail, qos, constraint, reservation, delegation))
 template <>
 struct MoreMembers<JobDescription> {
     using List = DescribedMembers<RestOfJobDescription>;

@@ -257,7 +257,8 @@ int add_priorities(int base, int offset) {
 
 bool uses_scratch(const TaskSpec& task) {
     return !task.inputs.empty() || !task.outputs.empty() || task.new_files_are_outputs == true ||
-           task.scratch == true || task.bare_scratch == true;
+           task.scratch == true || task.bare_scratch == true || !task.url_inputs.empty() ||
+           !task.url_outputs.empty();
 }
 
 std::int64_t memory_limit_of(const TaskSpec& task) {

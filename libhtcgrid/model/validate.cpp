@@ -346,6 +346,24 @@ void check_range(const InlineInput& input) {
     if (range.offset < 0 || range.size < 0) refuse("the offset and size of a range cannot be negative");
 }
 
+void check_url(std::string_view url) {
+    check_bytes(url, limits::path_bytes, "a URL");
+    if (!scheme_of(url)) refuse("{} is not a file, http, https or gsiftp URL", quote(url));
+    if (scheme_of(url) == Scheme::file) static_cast<void>(path_of_file_url(url));
+}
+
+template <class Files>
+void check_url_files(const Files& files, std::string_view what) {
+    check_count(std::ssize(files), limits::staged_files, "files to move by URL");
+    std::int64_t bytes = 0;
+    for (const auto& file : files) {
+        check_file_name(file.name, what);
+        check_url(file.url);
+        bytes += std::ssize(file.name) + std::ssize(file.url);
+    }
+    check_count(bytes, limits::url_bytes_per_task, "bytes of URLs and their files' names for one task");
+}
+
 void check_task_only_members(const JobDescription& job, const TaskSpec& task) {
     check_bytes(task.name, limits::path_bytes, "its name");
     constexpr std::int64_t longest_version = 16 * kibibyte;
@@ -355,6 +373,8 @@ void check_task_only_members(const JobDescription& job, const TaskSpec& task) {
     check_between(task.processes.value_or(1), 1, highest_index, "processes");
     if (!task.throttle.empty() && !job.throttles.contains(task.throttle))
         refuse("the job has no throttle {}", quote(task.throttle));
+    check_url_files(task.url_inputs, "input file");
+    check_url_files(task.url_outputs, "output file");
     if (task.builtin == true) check_own_program(task.command.empty() ? "" : task.command.front());
     if (task.wrapper) {
         check_own_program(task.wrapper->program);
@@ -408,12 +428,6 @@ void check_gang(const JobDescription& job) {
     for (const TaskSpec& task : job.tasks) check_label(task.name, "the name of a gang's member");
 }
 
-void check_url(std::string_view url) {
-    check_bytes(url, limits::path_bytes, "a URL");
-    if (!scheme_of(url)) refuse("{} is not a file, http, https or gsiftp URL", quote(url));
-    if (scheme_of(url) == Scheme::file) static_cast<void>(path_of_file_url(url));
-}
-
 void check_staging(const JobDescription& job, const StagingOptions& staging) {
     check_between(staging.attempts, 1, limits::staging_attempts, "the attempts at a transfer");
     for (const auto* transfers : {&staging.inputs, &staging.outputs}) {
@@ -462,6 +476,7 @@ void validate(const JobDescription& job, const EarlierTasks& earlier) {
     check_label(job.site, "the site");
     check_scheduler_options({job.qos, job.constraint, job.reservation});
     check_label(job.key, "the key");
+    check_label(job.delegation, "the delegation");
     check_label(job.architecture, "the architecture");
     check_label(job.replace, "the text to replace");
     check_count(std::ssize(job.labels), limits::labels, "labels");

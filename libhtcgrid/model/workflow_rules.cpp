@@ -23,8 +23,8 @@ OutcomeEffect after_outcome(TaskIndex index, const TaskLifecycle& task, const Ou
                          .consumes_child_result = true};
     effect.task.retries = task.retries;  // They count again if the user retries the task.
     if (index == job.final_index) {
-        if (effect.task.state == TaskState::done || effect.task.state == TaskState::failed)
-            effect.job_result = reason ? 1 : 0;
+        const bool decides = effect.task.state == TaskState::done && next_step != NextStep::keep_job_result;
+        if (decides || effect.task.state == TaskState::failed) effect.job_result = reason ? 1 : 0;
     } else if (next_step == NextStep::abort && !job.result) {
         effect.job_result = abort_result;
         effect.aborts_job = true;

@@ -16,8 +16,9 @@ namespace htcgrid {
 enum class NextStep {
     usual,
     no_retry,
-    abort,  ///< The task is not retried, and the job's other tasks are cancelled.
-    wait,   ///< The task runs again after its child job has ended, or after a pause.
+    abort,            ///< The task is not retried, and the job's other tasks are cancelled.
+    wait,             ///< The task runs again after its child job has ended, or after a pause.
+    keep_job_result,  ///< The final task has succeeded, and the other tasks decide the job's result.
 };
 
 struct Outcome {

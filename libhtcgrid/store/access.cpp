@@ -6,6 +6,7 @@
 #include "libhtcgrid/store/partitions.hpp"
 #include "libhtcgrid/store/tokens.hpp"
 #include "schemas/access.sql.hpp"
+#include "schemas/grid_users.sql.hpp"
 
 namespace htcgrid::store {
 
@@ -25,6 +26,9 @@ api::AccessList revoke_access(Database& database, const api::AccessFilter& filte
     if (filter.id ? !filter.kind : !filter.user)
         refuse("name a user, or a kind and its number, such as: token 3");
     api::AccessList list = list_access(database.connection(), filter);
+    // An assignment is no secret that could have been stolen, and its holder would lose sight of their jobs.
+    if (!filter.kind)
+        std::erase_if(list.access, [](const auto& one) { return one.kind == api::AccessKind::assignment; });
     if (list.access.empty() && filter.id) {
         fail(ErrorKind::not_found, "there is no {} {}: see 'htcgrid admin access'",
              name_of(filter.kind.value_or(api::AccessKind::token)), *filter.id);
@@ -42,6 +46,9 @@ void revoke_access(Database& database, const api::IssuedCredential& access) {
                 break;
             case api::AccessKind::login:
                 ledger.connection().send(sql::remove_login_by_id, access.user, access.id);
+                break;
+            case api::AccessKind::assignment:
+                ledger.connection().send(sql::end_account_assignment, access.user, access.id);
                 break;
         }
         ledger.audit({.action = AuditAction::revoke,

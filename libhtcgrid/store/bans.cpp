@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "libhtcgrid/auth/caller.hpp"
 #include "libhtcgrid/auth/x509.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
@@ -50,7 +51,7 @@ api::BanOutcome ban(Database& database, const api::BanRequest& request) {
         // This wakes the user's waiting requests, which are then refused.
         ledger.hint().all_jobs = ledger.hint().job_ended = true;
     });
-    if (request.name.starts_with('/')) return evict_certificates(database, std::array{api::Ban{request}});
+    if (auth::is_subject(request.name)) return evict_certificates(database, std::array{api::Ban{request}});
     const Eviction eviction = evict(database, request.name, cause_of_ban(request));
     return {eviction.tasks, eviction.partitions};
 }
@@ -89,7 +90,7 @@ std::string cause_of_ban(const api::BanRequest& ban) {
 api::BanOutcome evict_certificates(Database& database, std::span<const api::Ban> bans) {
     std::map<std::string, std::string> causes;
     for (const api::Ban& one : bans) {
-        if (one.name.starts_with('/')) causes[ban_key(one.name)] = cause_of_ban(one);
+        if (auth::is_subject(one.name)) causes[ban_key(one.name)] = cause_of_ban(one);
     }
     api::BanOutcome outcome;
     if (causes.empty()) return outcome;

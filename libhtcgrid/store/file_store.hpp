@@ -1,7 +1,8 @@
 // The file store is a directory beside the database, which holds the bytes of large items.
 //
 //   id                     the store's id, which the database has too
-//   input/DIGEST.ID        an input file, which is read-only once it has been checked
+//   input/DIGEST.ID        an input file, which is read-only once it has been checked. One that came as
+//                          an IncomingFile keeps a random name in place of its digest.
 //   output/JOB/NAME        a stream or an output file of one attempt
 //
 // A file is durable before a row refers to it, and is removed only after its last row has gone. A site may

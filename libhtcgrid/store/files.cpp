@@ -145,6 +145,18 @@ bool put_file_piece(db::Connection& connection, const std::string& owner, const 
                : put_in_database(connection, owner, upload);
 }
 
+std::string read_own_file(db::Connection& connection, const std::string& owner, const std::string& digest,
+                          std::int64_t offset) {
+    const std::int64_t within_piece = offset % limits::file_piece_bytes;
+    for (db::Row row : connection.run(sql::read_own_piece, owner, digest, offset - within_piece)) {
+        const auto data = row.next<std::optional<std::string>>();
+        if (const auto stored_path = row.next<std::optional<std::string>>())
+            return read_piece(path_in_store(*stored_path), offset, limits::file_piece_bytes);
+        if (data && within_piece < std::ssize(*data)) return data->substr(within_piece);
+    }
+    fail(ErrorKind::not_found, "that input file has been purged");
+}
+
 wire::FilePiece input_piece(db::Connection& connection, LauncherId launcher,
                             const wire::PieceRequest& request) {
     wire::FilePiece piece;

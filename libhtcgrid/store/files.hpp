@@ -28,6 +28,10 @@ struct FileUpload {
 /// file is now complete.
 bool put_file_piece(db::Connection& connection, const std::string& owner, const FileUpload& upload);
 
+/// Returns some of the bytes from that offset on. It throws if the file has been purged.
+[[nodiscard]] std::string read_own_file(db::Connection& connection, const std::string& owner,
+                                        const std::string& digest, std::int64_t offset);
+
 [[nodiscard]] wire::FilePiece input_piece(db::Connection& connection, LauncherId launcher,
                                           const wire::PieceRequest& request);
 

@@ -2,6 +2,7 @@
 
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/store/actions.hpp"
+#include "libhtcgrid/store/awaited_inputs.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "schemas/interventions.sql.hpp"
 
@@ -26,6 +27,7 @@ std::int64_t release_all_but_owners_holds(Ledger& ledger, JobId job) {
 
 std::int64_t act_as_administrator(Ledger& ledger, JobId job, Action action) {
     const bool is_held = is_held_by_administrator(ledger.connection(), job);
+    if (action == Action::release && find_awaited(ledger.connection(), job)) return 0;
     if (action == Action::release && is_held) return release_all_but_owners_holds(ledger, job);
     if (action == Action::hold && !is_held) ledger.connection().send(sql::note_owners_holds, job);
     return act_on(ledger, {job}, action);
@@ -69,6 +71,8 @@ std::optional<Intervention> find_intervention(db::Connection& connection, JobId 
 }
 
 void check_not_held(db::Connection& connection, JobId job) {
+    if (const auto awaited = find_awaited(connection, job))
+        fail(ErrorKind::conflict, "job {} cannot run before {}", number(job), *awaited);
     const std::optional<Intervention> found = find_intervention(connection, job);
     if (found && found->action == Action::hold)
         fail(ErrorKind::conflict, "job {} is {}: only an administrator can release it", number(job),

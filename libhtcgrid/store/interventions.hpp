@@ -15,7 +15,8 @@ std::int64_t intervene(Database& database, JobId job, Action action, const std::
 [[nodiscard]] bool is_held_by_administrator(db::Connection& connection, JobId job);
 [[nodiscard]] std::optional<Intervention> find_intervention(db::Connection& connection, JobId job);
 
-/// Call this before an owner's release or retry of a locked job. It throws if an administrator holds the job.
+/// Call this before an owner's release or retry of a locked job. It throws if an administrator holds the job,
+/// or if its inputs have not come.
 void check_not_held(db::Connection& connection, JobId job);
 /// Drops the job's notice, which is out of date once its owner has released or retried a task.
 void forget_intervention(db::Connection& connection, JobId job);

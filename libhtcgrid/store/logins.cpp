@@ -30,7 +30,7 @@ api::Link make_link(db::Connection& connection, const std::string& owner, const 
     const db::Rows added = connection.run(
         sql::add_login, owner, digest_of_secret(link.code, origin.is_remote), origin.is_remote, link_lifetime,
         lifetime, origin.token ? std::optional{sha256(*origin.token)} : std::nullopt,
-        printable(origin.subject));
+        printable(origin.subject), origin.project);
     if (added.empty()) fail(ErrorKind::forbidden, "the token has been revoked");
     added.front().read(link.expires);
     connection.run(sql::trim_logins, owner, logins_per_user);
@@ -51,13 +51,15 @@ api::Login open_link(db::Connection& connection, std::string_view code, bool is_
     return login;
 }
 
-void identify_login(db::Connection& connection, std::string_view token, bool is_remote,
-                    Requester& requester) {
+std::string identify_login(db::Connection& connection, std::string_view token, bool is_remote,
+                           Requester& requester) {
     const db::Rows rows = connection.run(sql::find_login, digest_of_secret(token, is_remote), is_remote);
     if (rows.empty()) fail(ErrorKind::forbidden, "the login has ended: 'htcgrid web' makes a new link");
     std::int64_t id = 0;
-    rows.front().read(requester.account, id, requester.subject);
+    std::string project;
+    rows.front().read(requester.account, id, requester.subject, project);
     requester.token = fmt::format("login {}", id);
+    return project;
 }
 
 void end_login(db::Connection& connection, std::string_view token, bool is_remote) {

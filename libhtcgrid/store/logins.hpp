@@ -15,8 +15,9 @@ namespace htcgrid::store {
 struct LoginOrigin {
     bool is_remote = false;
     std::optional<std::string> token;
-    std::optional<Duration> time_left;  ///< The remaining lifetime of the user's proxy.
+    std::optional<Duration> time_left;  ///< The remaining lifetime of the user's proxy or grid token.
     std::string subject{};              ///< The name in that proxy, whose ban also stops the login.
+    std::string project{};              ///< The project that a mapping rule has given the user.
 };
 
 /// If the owner then has more than 100 links and logins, the oldest one ends.
@@ -28,7 +29,9 @@ struct LoginOrigin {
 
 // These two throw an Error of kind `forbidden`.
 [[nodiscard]] api::Login open_link(db::Connection& connection, std::string_view code, bool is_remote);
-void identify_login(db::Connection& connection, std::string_view token, bool is_remote, Requester& requester);
+/// Returns the project of the login's origin.
+std::string identify_login(db::Connection& connection, std::string_view token, bool is_remote,
+                           Requester& requester);
 
 void end_login(db::Connection& connection, std::string_view token, bool is_remote);
 /// Ends all of the owner's logins and unopened links.

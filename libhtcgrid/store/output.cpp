@@ -173,6 +173,28 @@ std::string output_piece(db::Connection& connection, const std::string& owner, J
     return piece;
 }
 
+std::array<api::OutputFile, 2> measure_streams(db::Connection& connection, JobId job, TaskIndex index) {
+    api::OutputFile out{.index = index, .output_number = api::output_number_of(Stream::out)};
+    api::OutputFile err{.index = index, .output_number = api::output_number_of(Stream::err)};
+    for (db::Row row : connection.run(sql::measure_output, job, index, index, 1))
+        row.read(out.index, out.attempt, out.size, err.size);
+    err.attempt = out.attempt;
+    return {out, err};
+}
+
+std::optional<api::OutputFile> find_output_file(db::Connection& connection, JobId job, TaskIndex index,
+                                                const std::string& name) {
+    const db::Rows rows = connection.run(sql::find_output_file, job, index, db::bytea(name));
+    if (rows.empty()) return std::nullopt;
+    api::OutputFile file{.index = index, .name = name};
+    rows.front().read(file.attempt, file.output_number, file.size);
+    return file;
+}
+
+void forget_output_file(db::Connection& connection, JobId job, const api::OutputFile& file) {
+    connection.run(sql::forget_output_file, job, file.index, db::bytea(file.name));
+}
+
 void mark_delivered(db::Connection& connection, const std::string& owner, JobId job,
                     const std::vector<api::OutputFile>& files) {
     static_cast<void>(job_status(connection, owner, job));

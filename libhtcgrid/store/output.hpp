@@ -1,6 +1,7 @@
 // What tasks printed, and the files that they made.
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <string>
 #include <utility>
@@ -35,6 +36,16 @@ struct FileQuery {
 /// Returns at most limits::file_piece_bytes from any offset. The output numbers 1 and 2 are the two streams.
 [[nodiscard]] std::string output_piece(db::Connection& connection, const std::string& owner, JobId job,
                                        const api::OutputFile& file, std::int64_t offset);
+
+/// Returns how many bytes the newest attempt of the task has printed to each stream, as two nameless files.
+[[nodiscard]] std::array<api::OutputFile, 2> measure_streams(db::Connection& connection, JobId job,
+                                                             TaskIndex index);
+
+[[nodiscard]] std::optional<api::OutputFile> find_output_file(db::Connection& connection, JobId job,
+                                                              TaskIndex index, const std::string& name);
+
+/// Takes a file off the list of its task's outputs. Its bytes go when the task's output is purged.
+void forget_output_file(db::Connection& connection, JobId job, const api::OutputFile& file);
 
 /// Notes that the user has these files, so that `wait` does not write them again and the job may expire. The
 /// output numbers 1 and 2 stand for the long output of the two streams.

@@ -235,6 +235,17 @@ api::Affected purge_done_tasks(Database& database, const std::string& owner, Job
     return purged;
 }
 
+void purge_files_of(Ledger& ledger, JobId job) {
+    db::Connection& connection = ledger.connection();
+    const std::string owner = ledger.find(job)->owner;
+    remove_output(ledger, job, every_index);
+    std::vector<std::int64_t> files;
+    Timestamp attached;
+    for (db::Row row : connection.run(sql::detach_files, job)) row.read(files.emplace_back(), attached);
+    if (!files.empty()) connection.send(sql::purge_files, owner, db::column(files), attached);
+    ledger.audit({AuditAction::purge, job, owner, "its files and output"});
+}
+
 Duration expire_jobs(Database& database, const Expiry& expiry, const std::stop_token& stop) {
     db::Connection& connection = database.connection();
     remove_discarded_files(connection);

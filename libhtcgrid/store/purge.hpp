@@ -24,6 +24,9 @@ api::Affected purge(Database& database, const std::string& owner, const Target& 
 api::Affected purge_done_tasks(Database& database, const std::string& owner, JobId job,
                                const IndexRange& tasks);
 
+/// Deletes the output and the input files of a locked job that has ended. Its record and its history stay.
+void purge_files_of(Ledger& ledger, JobId job);
+
 struct Expiry {
     /// How long a job is kept after its end. If absent, it is kept for ever.
     std::optional<Duration> keep;

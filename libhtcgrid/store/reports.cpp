@@ -219,6 +219,7 @@ void begin_wait(Ledger& ledger, const AttemptKey& attempt, int group, const wire
 NextStep next_step_of(const wire::Result& result) {
     switch (result.next_step()) {
         case wire::NO_RETRY: return NextStep::no_retry;
+        case wire::KEEP_JOB_RESULT: return NextStep::keep_job_result;
         case wire::ABORT: return NextStep::abort;
         case wire::SUBMIT_CHILD:
         case wire::DEFER: return NextStep::wait;

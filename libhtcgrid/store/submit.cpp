@@ -169,7 +169,7 @@ void keep_in_allocation(db::Connection& connection, const std::string& owner, Jo
 }
 
 api::Submitted submit(Database& database, const std::string& owner, const JobDescription& job,
-                      const SubmitSettings& settings) {
+                      const SubmitSettings& settings, const std::function<void(JobId)>& on_created) {
     validate(job);
     db::Connection& connection = database.connection();
     const std::string fingerprint = fingerprint_of(job);
@@ -178,7 +178,10 @@ api::Submitted submit(Database& database, const std::string& owner, const JobDes
     JobOrigin origin{fingerprint};
     if (job.resume) origin.reused = find_reusable_results(connection, owner, job, *job.resume);
     std::optional<JobId> created;
-    database.change([&](Ledger& ledger) { created = add_job(ledger, job, admitted, settings, origin); });
+    database.change([&](Ledger& ledger) {
+        created = add_job(ledger, job, admitted, settings, origin);
+        if (created && on_created) on_created(*created);
+    });
     if (created) return {.id = *created, .created = true, .reused = std::ssize(origin.reused)};
     if (const auto twin = find_by_key(connection, owner, job, fingerprint)) return {.id = *twin};
     fail(ErrorKind::unavailable, "the job with key {} was being purged: submit it again", quote(job.key));

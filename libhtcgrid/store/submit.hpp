@@ -16,9 +16,10 @@ struct SubmitSettings {
     std::optional<std::int64_t> max_queued_tasks;  ///< The limit on one owner's unfinished tasks.
 };
 
-/// Stores the whole job durably, or nothing. Refuses one that is malformed or could never run.
+/// Stores the whole job durably, or nothing. Refuses one that is malformed or could never run. `on_created`
+/// runs in the transaction that creates it.
 api::Submitted submit(Database& database, const std::string& owner, const JobDescription& job,
-                      const SubmitSettings& settings);
+                      const SubmitSettings& settings, const std::function<void(JobId)>& on_created = {});
 
 /// Submits a job that runs one brief task in a small partition of its own at that batch site.
 [[nodiscard]] JobId submit_trial(Database& database, const std::string& owner,

@@ -7,6 +7,7 @@
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/json/messages.hpp"
 #include "libhtcgrid/model/explain.hpp"
+#include "libhtcgrid/store/awaited_inputs.hpp"
 #include "libhtcgrid/store/claim.hpp"
 #include "libhtcgrid/store/drains.hpp"
 #include "libhtcgrid/store/file_store.hpp"
@@ -104,6 +105,7 @@ TaskFacts gather(db::Connection& connection, const std::string& owner, const Tar
     }
     connection.run(sql::find_outermost_workflow, target.job).front().read(facts.workflow);
     facts.intervention = find_intervention(connection, target.job);
+    facts.awaited = find_awaited(connection, target.job);
     const GatewayPolicy policy = read_policy(connection);
     facts.closed_message = policy.closed_message;
     for (db::Row row : connection.run(sql::find_silent_launcher, target.job, facts.task.index)) {
@@ -230,6 +232,18 @@ DiskUse measure_disk_use(db::Connection& connection) {
     if (const fs::space_info space = fs::space(root, error); !error)
         use.free = static_cast<std::int64_t>(space.available);
     return use;
+}
+
+std::map<std::string, std::vector<SiteWork>> work_by_project(db::Connection& connection,
+                                                             const std::vector<std::string>& projects) {
+    std::map<std::string, std::vector<SiteWork>> work;
+    if (projects.empty()) return work;
+    for (const std::string& project : projects) work[project];
+    for (db::Row row : connection.run(sql::count_tasks_of_projects, db::column(projects))) {
+        SiteWork& one = work.at(row.next<std::string>()).emplace_back();
+        row.read(one.site, one.ready, one.blocked, one.running);
+    }
+    return work;
 }
 
 std::vector<SiteWork> work_by_site(db::Connection& connection) {

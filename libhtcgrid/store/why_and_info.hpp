@@ -20,5 +20,8 @@ namespace htcgrid::store {
 [[nodiscard]] DiskUse measure_disk_use(db::Connection& connection);
 
 [[nodiscard]] std::vector<SiteWork> work_by_site(db::Connection& connection);
+/// Counts the tasks of each of those projects. It leaves out their cores and times.
+[[nodiscard]] std::map<std::string, std::vector<SiteWork>> work_by_project(
+    db::Connection& connection, const std::vector<std::string>& projects);
 
 }  // namespace htcgrid::store

@@ -4,11 +4,29 @@ insert into credential (key, owner, subject, sealed_proxy, ends_at) values ($1, 
 -- name: find_credential
 select id, owner, subject, ends_at
 from (select * from credential where key = $1 for key share offset 0) as found
-where not is_destroyed and ends_at > now();
+where not is_destroyed and ends_at > now() and sealed_proxy <> '';
 
 -- name: refresh_credential
 update credential set sealed_proxy = $2, ends_at = from_microseconds($3), refreshed_at = now()
 where id = $1 returning id;
+
+-- name: begin_delegation
+-- One that is never completed ends after ten minutes.
+insert into credential (key, owner, subject, sealed_proxy, sealed_key, ends_at)
+values ($1, $2, $3, '', $4, now() + interval '10 minutes')
+on conflict (key) do update set sealed_key = excluded.sealed_key;
+
+-- name: read_delegation_key
+select sealed_key from credential where key = $1 and sealed_key is not null;
+
+-- name: put_delegation
+insert into credential (key, owner, subject, sealed_proxy, ends_at) values ($1, $2, $3, $4, from_microseconds($5))
+on conflict (key) do update
+    set sealed_proxy = excluded.sealed_proxy, ends_at = excluded.ends_at, is_destroyed = false, refreshed_at = now();
+
+-- name: list_delegations
+select key from credential
+where owner = $1 and subject = $2 and not is_destroyed and ends_at > now() and sealed_proxy <> '' order by id;
 
 -- name: end_credential_at
 update credential set ends_at = from_microseconds($2), is_destroyed = from_microseconds($2) <= now()

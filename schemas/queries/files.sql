@@ -40,3 +40,21 @@ where owner = $1 and digest = $2 and stored_path = $3 returning id;
 
 -- name: reopen_file
 update file set complete = false where owner = $1 and digest = $2;
+
+-- name: lock_digest
+select pg_advisory_xact_lock(hashtext($1::text), hashtext($2::text));
+
+-- name: drop_unfinished_file
+with dropped as (
+    delete from file where owner = $1 and digest = $2 and not complete
+                       and not exists (select from job_file where file_id = file.id offset 0)
+    returning stored_path)
+insert into discarded_path select stored_path from dropped where stored_path is not null on conflict do nothing;
+
+-- name: name_file
+update file set digest = $2, size = $3, complete = true, offered_at = now()
+where id = $1 and not exists (select from file as other where other.owner = file.owner and other.digest = $2);
+
+-- name: read_own_piece
+select (select data from file_piece where file_id = file.id and byte_offset = $3), stored_path
+from file where owner = $1 and digest = $2 and complete;

@@ -94,3 +94,9 @@ where id = $1 and openness in ('open', 'held') and next <= $3::integer;
 
 -- name: find_own_job
 select id from job where id = $1 and owner = $2;
+
+-- name: forget_output_file
+delete from output_file where job_id = $1 and task_index = $2 and name = $3;
+
+-- name: find_output_file
+select attempt, output_number, size from output_file where job_id = $1 and task_index = $2 and name = $3 limit 1;

@@ -37,6 +37,11 @@ with details as (update task_detail set spec = null, is_sealed = false
               returning file_id, attached_at)
 select file_id, max(attached_at) over () from uses;
 
+-- name: detach_files
+with uses as (delete from job_file where ctid = any (array(select place from job_file_by_job where job_id = $1))
+              returning file_id, attached_at)
+select file_id, max(attached_at) over () from uses;
+
 -- name: purge_overflows
 delete from output_overflow where ctid = any (array(
     select found.ctid

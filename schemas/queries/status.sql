@@ -2,7 +2,8 @@
 select job.id, held, waiting, ready, running, done, failed, cancelled, name, job.owner, project, priority,
        cpus, coalesce(asked_memory, memory), amounts, coalesce(asked_time_us, time_limit_us), mode, nodes, ranks, pools,
        submitted_at, started_at, ended_at, version,
-       (select count(*) from claim_with_pending_action where job_id = job.id), coalesce(key, ''), is_workflow, notice,
+       (select count(*) from claim_with_pending_action where job_id = job.id), coalesce(key, ''), is_workflow,
+       coalesce(notice, case when ended_at is null then 'held until ' || awaited end),
        openness, result, submitter_job, submitter_index
 from unnest($2::bigint[]) with ordinality as wanted (id, position),
      lateral (select * from job where id = wanted.id offset 0) as job,
@@ -139,6 +140,17 @@ from job join queue on queue.id = queue_id where ended_at is null group by site;
 -- name: count_running_tasks
 select site, sum((select count(*) from claim where launcher_id = launcher.id and started_at is not null))::bigint
 from launcher join partition on partition.id = partition_id where launcher.ended_at is null group by site;
+
+-- name: count_tasks_of_projects
+-- Tasks that have not started count for the site that they ask for, and the others for the one where they run.
+select project, site, sum(ready), sum(held + waiting), 0::bigint
+from job join queue on queue.id = queue_id where ended_at is null and project = any ($1::text[]) group by project, site
+union all
+select running.project, site, 0, 0, sum(tasks)::bigint
+from launcher join partition on partition.id = partition_id,
+     lateral (select (select project from job join queue on queue.id = queue_id where job.id = job_id), count(*) as tasks
+              from claim where launcher_id = launcher.id and started_at is not null group by job_id offset 0) as running
+where launcher.ended_at is null and running.project = any ($1::text[]) group by running.project, site;
 
 -- name: find_old_transaction
 -- The start time of another role's transaction may be hidden. Ours never stay open long, and a vacuum holds

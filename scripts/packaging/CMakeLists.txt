@@ -21,6 +21,7 @@ install_man_page(htcgrid-gahp.1 client "pass HTCondor's jobs to htcgrid" $<TARGE
 install_man_page(htcgrid-info.1 client "publish a gateway's load" $<TARGET_FILE:htcgrid-info>)
 install_man_page(htcgrid-launcher.1 launcher "run tasks on a node" $<TARGET_FILE:htcgrid-launcher>)
 install_man_page(htcgrid-node.1 launcher "run a node of a workflow" $<TARGET_FILE:htcgrid-node>)
+install_man_page(htcgrid-verify.1 server "check the signatures of grid credentials" $<TARGET_FILE:htcgrid-verify>)
 install_man_page(htcgrid-stage.1 launcher "move the files of a job" $<TARGET_FILE:htcgrid-stage>)
 install_man_page(htcgridd.8 server "the services of htcgrid" $<TARGET_FILE:htcgridd>)
 install_man_page(htcgrid-seg.8 server "print the stream of job events" $<TARGET_FILE:htcgrid-seg>)

@@ -72,7 +72,7 @@ Response ban(Call& call) {
                    ? ": take it out of the setting admins first"
                    : "");
     if (request.name == each_user) refuse("name one account: 'htcgrid admin close' refuses everybody's jobs");
-    if (!request.name.starts_with('/')) check_holder_exists(call, {ShareKind::user, request.name});
+    if (!auth::is_subject(request.name)) check_holder_exists(call, {ShareKind::user, request.name});
     return json(store::ban(call.database, request));
 }
 

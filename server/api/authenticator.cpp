@@ -1,9 +1,7 @@
 #include "server/api/authenticator.hpp"
 
 #include "libhtcgrid/base/fail.hpp"
-#include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
-#include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/store/bans.hpp"
 #include "libhtcgrid/store/logins.hpp"
 #include "libhtcgrid/store/tokens.hpp"
@@ -32,7 +30,8 @@ void Authenticator::check_admitted(const Requester& requester, db::Connection& c
 
 auth::Caller Authenticator::identify(const Request& request, db::Connection& connection,
                                      Requester& requester) {
-    std::vector<std::string> accounts = by_credential(request, connection, requester);
+    auth::Caller caller = by_credential(request, connection, requester);
+    std::vector<std::string>& accounts = caller.accounts;
     // A certificate must not fall back on another of its accounts when its default one is shut out.
     requester.account = accounts.front();
     check_admitted(requester, connection);
@@ -45,30 +44,31 @@ auth::Caller Authenticator::identify(const Request& request, db::Connection& con
         }
     };
     accounts.erase(std::remove_if(accounts.begin() + 1, accounts.end(), is_denied), accounts.end());
-    return {std::move(accounts), requester.subject};
+    return caller;
 }
 
-std::vector<std::string> Authenticator::by_credential(const Request& request, db::Connection& connection,
-                                                      Requester& requester) {
+auth::Caller Authenticator::by_credential(const Request& request, db::Connection& connection,
+                                          Requester& requester) {
     Peer& peer = *request.peer;
-    if (peer.uid == own_.uid) return {own_.name};
+    if (peer.uid == own_.uid) return {.accounts = {own_.name}};
     if (peer.uid) requester.account = account_of(*peer.uid).name;
-    if (peer.uid && serves_all_accounts_) return {requester.account};
+    if (peer.uid && serves_all_accounts_) return {.accounts = {requester.account}};
     if (peer.uid) {
         fail(ErrorKind::forbidden,
              "this personal gateway serves only its owner, {}: set HTCGRID_HOME to your own", own_.name);
     }
     const std::optional<std::string> bearer = bearer_of(request);
     if (bearer && store::is_login(*bearer)) {
-        store::identify_login(connection, *bearer, peer.is_remote(), requester);
+        const std::string project = store::identify_login(connection, *bearer, peer.is_remote(), requester);
         check_own_connection(peer, requester.account);
-        return {requester.account};
+        return {.accounts = {requester.account}, .subject = requester.subject, .project = project};
     }
-    if (peer.is_plain || !security_)
+    if (peer.is_plain || !grid_users_)
         fail(ErrorKind::forbidden, "this port is for the status page: log in with 'htcgrid web'");
+    if (bearer && is_grid_token(*bearer)) return grid_users_->by_token(*bearer, connection, requester);
     if (bearer) {
         store::identify_token(connection, *bearer, requester);
-        return {requester.account};
+        return {.accounts = {requester.account}};
     }
     if (peer.chain.empty()) {
         fail(ErrorKind::forbidden,
@@ -77,37 +77,7 @@ std::vector<std::string> Authenticator::by_credential(const Request& request, db
     }
     // A browser shows its certificate on behalf of any page.
     if (request.origin) fail(ErrorKind::forbidden, "a web page may not use your certificate");
-    return by_certificate(peer, *security_, requester);
-}
-
-std::vector<std::string> Authenticator::by_certificate(Peer& peer, const GridSecurity& security,
-                                                       Requester& requester) {
-    if (!peer.verified || !peer.verified->is_current())
-        peer.verified = auth::verify_chain(peer.chain, security.authorities());
-    const std::string& subject = requester.subject = peer.verified->subject;
-    if (peer.verified->is_limited)
-        fail(ErrorKind::forbidden, "the proxy of {} is limited: use a full one", quote(subject));
-    std::vector<std::string> accounts = accounts_of(subject, security.grid_map());
-    if (accounts.empty())
-        fail(ErrorKind::forbidden, "{} is not mapped to an account: it must be added to the grid-mapfile",
-             quote(subject));
-    return accounts;
-}
-
-std::vector<std::string> Authenticator::accounts_of(const std::string& subject, const fs::path& file) {
-    const std::scoped_lock lock{mutex_};
-    if (std::string stamp = file_stamp(file); stamp != map_stamp_) {
-        map_ = {};
-        try {
-            map_ = auth::GridMap{read_file(file, limits::grid_map_bytes)};
-            map_stamp_ = std::move(stamp);
-        } catch (const Error& error) {
-            log::warn("nobody is mapped: {}", error.what());
-            map_stamp_.clear();
-        }
-        for (const std::string& problem : map_.problems()) log::warn("{}, {}", file.native(), problem);
-    }
-    return map_.accounts_of(subject);
+    return grid_users_->by_certificate(peer.chain, peer.verified, connection, requester);
 }
 
 }  // namespace htcgrid::server

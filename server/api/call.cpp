@@ -31,7 +31,7 @@ std::optional<std::string> Call::chosen_user(std::optional<std::string> otherwis
 }
 
 void check_user_of_empty_answer(const std::optional<std::string>& user) {
-    if (user && !user->starts_with('/') && !find_account(*user))
+    if (user && !auth::is_subject(*user) && !find_account(*user))
         fail(ErrorKind::not_found, "this host knows no account {}, and nothing was found for that name",
              quote(*user));
 }

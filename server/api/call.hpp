@@ -23,6 +23,7 @@ struct Call {
     std::string_view path_argument;  // The path segment that matches * in the route.
     std::string_view last_segment;
     std::string_view query;
+    const auth::Caller& caller;  // Its account is empty on a route that anybody may call.
 
     /// Returns the one user whose data the caller may see, or nothing for an administrator, who sees all.
     [[nodiscard]] std::optional<std::string> visible_owner() const {

@@ -18,9 +18,13 @@ Response make_link(Call& call) {
     store::LoginOrigin login_origin{.is_remote = peer.is_remote(), .token = bearer_of(call.request)};
     if (login_origin.token && store::is_login(*login_origin.token))
         fail(ErrorKind::forbidden, "a login cannot prolong itself: 'htcgrid web' makes a new link");
-    if (login_origin.is_remote && !login_origin.token)
-        login_origin.time_left = auth::expiry_of(peer.chain) - time_now();
-    login_origin.subject = call.database.requester().subject;
+    call.caller.require_all_scopes();
+    if (const std::optional<Timestamp> expiry = call.caller.expiry) {
+        login_origin.token.reset();
+        login_origin.time_left = *expiry - time_now();
+    }
+    login_origin.subject = call.caller.subject;
+    login_origin.project = call.caller.project;
     api::Link link;
     call.audited({.action = AuditAction::issue, .owner = call.owner, .detail = "a link to the status page"},
                  [&] { link = store::make_link(call.connection, call.owner, login_origin); });

@@ -62,6 +62,9 @@ void RequestIdentity::audit_failure(const Error& error) const {
     if (error.kind() != ErrorKind::forbidden || (auth_error_ && !is_within_limit_) ||
         is_repeated_refusal(database_.requester(), error.what()))
         return;
+    // A refused credential has been logged already.
+    if (!auth_error_ && peer_.is_remote())
+        log::warn("refused {}: {}", to_string(peer_.address), error.what());
     const AuditEvent event{.action = AuditAction::refused, .detail = error.what()};
     if (const auto failure = failure_of([&] { store::audit(database_, event); }))
         log::warn("a refusal is missing from the audit log: {}", failure->what());

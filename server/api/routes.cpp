@@ -4,11 +4,13 @@
 #include <array>
 #include <utility>
 
+#include "gram_adapter/protocol/delegation.hpp"
 #include "gram_adapter/store/grid_jobs.hpp"
 #include "infoprovider/queues.hpp"
 #include "libhtcgrid/base/framing.hpp"
 #include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/model/interpreters.hpp"
 #include "libhtcgrid/model/work.hpp"
 #include "libhtcgrid/store/access.hpp"
 #include "libhtcgrid/store/actions.hpp"
@@ -45,7 +47,27 @@ Response submit(Call& call) {
     auto job = api::parse_request<JobDescription>(std::move(call.body));
     if (!job.mail.empty()) static_cast<void>(find_sendmail());
     store::keep_in_allocation(call.connection, call.owner, job);
-    return json(store::submit(call.database, call.owner, job, call.submit_settings()));
+    job.project = call.caller.project_for(job.project);
+    const auto attach_delegation = [&](JobId id) {
+        if (job.delegation.empty()) return;
+        store::attach_credentials(
+            call.connection, call.caller, id,
+            {{store::every_index, store::key_of_delegation(call.caller, job.delegation)}});
+    };
+    return json(store::submit(call.database, call.owner, job, call.submit_settings(), attach_delegation));
+}
+
+Response request_proxy(Call& call) {
+    return json(api::DelegationStep{
+        gram::request_proxy(call.connection, call.caller, std::string{call.path_argument})});
+}
+
+Response accept_proxy(Call& call) {
+    const auto step = api::parse_request<api::DelegationStep>(std::move(call.body));
+    const std::optional<GridSecurity> security = call.context.grid_security();
+    gram::accept_proxy(call.database, call.caller, std::string{call.path_argument}, step.pem,
+                       security ? std::optional{security->authorities()} : std::nullopt);
+    return {.body = "{}"};
 }
 
 Response add_tasks(Call& call) {
@@ -269,6 +291,8 @@ constexpr auto routes = std::to_array<Route>({
     {"POST", "/v1/jobs/*/delivered", mark_delivered},
     {"POST", "/v1/files/*", offer_file, Access::can_run_tasks},
     {"PUT", "/v1/files/*", take_piece, Access::can_run_tasks},
+    {"POST", "/v1/delegations/*", request_proxy, Access::can_run_tasks},
+    {"PUT", "/v1/delegations/*", accept_proxy, Access::can_run_tasks},
     {"GET", "/v1/info", show_info},
     {"GET", "/v1/sites", list_sites},
     {"PUT", "/v1/sites/*", define_site, Access::admin},
@@ -328,6 +352,16 @@ void check_access(const ApiContext& context, Access access, const std::string& u
         fail(ErrorKind::forbidden, "only the gateway's administrators may do that");
 }
 
+/// Returns the scope that a grid token needs for the route.
+auth::Scope scope_for(const Route& route) {
+    const std::string_view last = route.path.substr(route.path.rfind('/') + 1);
+    if (route.method == "GET" || is_listed(last, "listing delivered logout")) return auth::Scope::read;
+    if (is_listed(last, "cancel purge purge-done")) return auth::Scope::cancel;
+    const bool is_for_new_work = is_listed(last, "jobs tasks close retry test") ||
+                                 route.path == "/v1/files/*" || route.path == "/v1/delegations/*";
+    return is_for_new_work ? auth::Scope::create : auth::Scope::modify;
+}
+
 /// An administrator's list shows other users' jobs, so it would not do to say that there is no such job.
 void check_whose_job(const Route& route, const Call& call) {
     const bool reads_status =
@@ -377,6 +411,9 @@ Overview build_overview(const ApiContext& context, db::Connection& connection,
                  .platform = machine_type(),
                  .at = time_now(),
                  .queues = info::measure_queues(view, store::work_by_site(connection))};
+    const std::vector<std::string> organisations = auth::values_in(grid.rules, &auth::MappingRule::project);
+    view.load =
+        info::with_organisations(std::move(view.load), store::work_by_project(connection, organisations));
     if (const auto message = store::read_policy(connection).closed_message) {
         view.warnings.push_back(describe_closure(*message));
         view.load = info::with_closure(std::move(view.load));
@@ -389,21 +426,23 @@ Overview build_overview(const ApiContext& context, db::Connection& connection,
 
 Response route(const ApiContext& context, store::Database& database,
                const std::function<const auth::Caller&()>& caller, Request& request) {
-    const std::string_view target = request.target;
     const std::string_view path = request.path();
     const std::vector<std::string_view> segments = split(path, '/');
     for (const Route& candidate : routes) {
         if (candidate.method != request.method || !matches(candidate.path, segments)) continue;
-        std::string owner = allows_anonymous(candidate.access, *request.peer) ? "" : caller().account();
+        static const auth::Caller anonymous{.accounts = {""}};
+        const auth::Caller& sender = allows_anonymous(candidate.access, *request.peer) ? anonymous : caller();
+        sender.require(scope_for(candidate));
         Call call{.context = context,
                   .database = database,
                   .connection = database.connection(),
                   .request = request,
-                  .owner = std::move(owner),
+                  .owner = sender.account(),
                   .body = std::move(request.body),
                   .path_argument = path_argument(candidate.path, segments),
                   .last_segment = segments.back(),
-                  .query = target.substr(std::min(path.size() + 1, target.size()))};
+                  .query = request.query(),
+                  .caller = sender};
         check_whose_job(candidate, call);
         check_access(context, candidate.access, call.owner, *request.peer);
         return candidate.answer(call);
@@ -411,7 +450,7 @@ Response route(const ApiContext& context, store::Database& database,
     if (!path.starts_with("/v1/")) {
         fail(ErrorKind::not_found,
              "this is htcgrid. It serves /v1/, /metrics, the page of 'htcgrid web' and, over HTTPS, "
-             "/wsrf/services/ManagedJobFactoryService?wsdl");
+             "/arex/rest and /wsrf/services/ManagedJobFactoryService?wsdl");
     }
     fail(ErrorKind::not_found, "htcgrid {} has no route {} {}. If it was upgraded while running, {}",
          version(), printable(request.method), quote(path),

@@ -79,6 +79,7 @@ Response remove_site(Call& call) {
 Response test_site(Call& call) {
     auto request = optional_body<api::TrialRequest>(call);
     request.site = call.path_argument;
+    request.project = call.caller.project_for(request.project);
     return json(api::Submitted{
         store::submit_trial(call.database, call.owner, request, call.submit_settings()), true});
 }

@@ -1,6 +1,7 @@
 #include "server/background/maintenance.hpp"
 
 #include "gram_adapter/store/grid_jobs.hpp"
+#include "gram_adapter/store/sessions.hpp"
 #include "libhtcgrid/base/files.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/db/hint_waiter.hpp"
@@ -37,12 +38,14 @@ std::jthread start_maintenance_thread(
 }  // namespace
 
 std::jthread start_reaper(const std::string& conninfo, db::HintBus& hints) {
-    return start_maintenance_thread(conninfo, hints, &db::Hint::terminations, "termination times",
-                                    [](store::Database& database, const std::stop_token&) {
-                                        return std::clamp<Duration>(
-                                            store::reap_resources(database).value_or(store::reaping_interval),
-                                            std::chrono::milliseconds{10}, store::reaping_interval);
-                                    });
+    return start_maintenance_thread(
+        conninfo, hints, &db::Hint::terminations, "termination times",
+        [](store::Database& database, const std::stop_token&) {
+            const Duration sessions = store::reap_sessions(database).value_or(store::reaping_interval);
+            const Duration others = store::reap_resources(database).value_or(store::reaping_interval);
+            return std::clamp<Duration>(std::min(sessions, others), std::chrono::milliseconds{10},
+                                        store::reaping_interval);
+        });
 }
 
 std::jthread start_child_job_submitter(const std::string& conninfo, const LiveSettings& settings,

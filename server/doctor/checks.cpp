@@ -95,7 +95,8 @@ Findings check_schedulers(const std::vector<SiteDefinition>& sites, const fs::pa
     return findings;
 }
 
-auth::Chain check_grid_files(Findings& findings, const fs::path& directory, const std::string& host_name) {
+auth::Chain check_grid_files(Findings& findings, const fs::path& directory, const GridSettings& settings) {
+    const std::string& host_name = settings.host_name;
     const GridSecurity security{directory};
     const std::string check = "host certificate";
     auth::Chain chain;
@@ -109,7 +110,9 @@ auth::Chain check_grid_files(Findings& findings, const fs::path& directory, cons
                                      "set grid.host_name to a name that it is for"));
         });
     append(findings, check_authorities(security.authorities()));
-    check_grid_map(findings, security.grid_map());
+    if (settings.rules.empty() || fs::exists(security.grid_map()))
+        check_grid_map(findings, security.grid_map());
+    check_mapping_rules(findings, directory, settings.rules);
     return chain;
 }
 

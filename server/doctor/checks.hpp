@@ -21,7 +21,25 @@ bool check_database(doctor::Findings& findings, db::Connection& connection, cons
 
 /// Returns the host's certificates, or none if they cannot be read.
 auth::Chain check_grid_files(doctor::Findings& findings, const fs::path& directory,
-                             const std::string& host_name);
+                             const GridSettings& settings);
+
+// These are in credential.cpp.
+
+void check_mapping_rules(doctor::Findings& findings, const fs::path& directory,
+                         std::span<const auth::MappingRule> rules);
+
+struct CredentialContext {
+    GridSettings settings;
+    fs::path security;
+    std::uint16_t https_port = 0;
+    db::Connection* database = nullptr;  ///< It is null if the database is not running.
+    /// Throws if no task can run as that account.
+    std::function<void(const std::string&)> check_account;
+};
+
+/// `content` is that of a proxy's or a token's file.
+[[nodiscard]] doctor::Findings explain_credential(const std::string& content,
+                                                  const CredentialContext& context);
 
 /// Finds out whether a TLS server with that certificate listens there.
 [[nodiscard]] doctor::PortFacts probe_port(const Address& address, const auth::Chain& own);

@@ -38,13 +38,26 @@ Finding check_home_directory(const Home& home) {
 void check_own_grid_listeners(Findings& findings, const Home& home, const GridSettings& grid) {
     const auto config = read_grid_config(home);
     if (!config) return;
-    check_grid_files(findings, config->security, grid.host_name);
+    check_grid_files(findings, config->security, grid);
     if (const auto failure = read_failure(home); failure && !fs::exists(home.grid_exports()))
         findings.push_back(
             fault("grid endpoints", failure->what(), "mend that, and run 'htcgrid up --grid'"));
 }
 
 }  // namespace
+
+Findings examine_credential_at_home(const std::string& content, const Home& home) {
+    const auto config = read_grid_config(home);
+    if (!config) refuse("the grid endpoints are closed: run 'htcgrid up --grid' first");
+    db::Connection connection{try_read_file(home.conninfo()).value_or("")};
+    const auto check_account = [](const std::string& account) {
+        if (account != account_of(::geteuid()).name)
+            refuse("a personal gateway runs tasks only as its owner, and not as {}", quote(account));
+    };
+    return explain_credential(content, {read_settings(home.settings()).grid, config->security,
+                                        read_port(home, ListenerKind::https).value_or(default_https_port),
+                                        home.is_up() ? &connection : nullptr, check_account});
+}
 
 Findings examine_home(const Home& home) {
     Findings findings = check_node_programs();

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "libhtcgrid/auth/membership.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/lock.hpp"
 #include "libhtcgrid/base/program.hpp"
@@ -121,7 +122,7 @@ bool check_gateway(Findings& findings, const fs::path& socket) {
 void check_grid_listeners(Findings& findings, const Settings& settings, bool has_gateway) {
     const ServiceSettings& service = settings.service;
     if (!service.grid_security) return;
-    const auth::Chain host = check_grid_files(findings, *service.grid_security, settings.grid.host_name);
+    const auth::Chain host = check_grid_files(findings, *service.grid_security, settings.grid);
     const auto check = [&](const char* protocol, std::uint16_t port) {
         const PortFacts facts = probe_port({settings.grid.listen, port}, host);
         // With no gateway here, a port is worth a line only if another program has taken it.
@@ -132,6 +133,19 @@ void check_grid_listeners(Findings& findings, const Settings& settings, bool has
 }
 
 }  // namespace
+
+Findings examine_credential_at_site(const std::string& content, const fs::path& settings_file) {
+    if (Findings findings; !check_account(findings)) return findings;
+    const Settings settings = read_site_settings(settings_file);
+    if (!settings.service.grid_security) refuse("the grid endpoints are closed: set grid.security first");
+    db::Connection connection{settings.service.database};
+    const auto check_membership = [](const std::string& account) {
+        if (!auth::UserGroup{}.admits(account))
+            refuse("the account {} is not in the group htcgrid-users", quote(account));
+    };
+    return explain_credential(content, {settings.grid, *settings.service.grid_security,
+                                        settings.service.https_port, &connection, check_membership});
+}
 
 Findings examine_site(const fs::path& settings_file) {
     Findings findings;

@@ -11,6 +11,7 @@
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/store/logins.hpp"
 #include "libhtcgrid/store/status.hpp"
+#include "server/endpoints/protocol_bodies.hpp"
 #include "server/http/browser_security.hpp"
 
 namespace htcgrid::server {
@@ -27,11 +28,12 @@ bool is_met(const api::WaitRequest& request, std::span<const JobStatus> jobs) {
     return is_wait_over(request.until, jobs);
 }
 
-Response as_response(const gram::HttpHandler& protocol, gram::HttpReply reply) {
-    return {reply.status, std::move(reply.body), protocol.content_type};
-}
-
 }  // namespace
+
+std::unique_ptr<GridUsers> Gateway::Options::grid_users() const {
+    if (!security) return nullptr;
+    return std::make_unique<GridUsers>(*security, api.settings, std::get<TlsEndpoint>(endpoint).address.port);
+}
 
 Gateway::Gateway(Options options, db::HintBus& hints)
     : options_{std::move(options)},
@@ -85,7 +87,7 @@ std::string_view Gateway::protocol_name(const Request& request) const {
 
 Response Gateway::refusal(const Request& request, const Error& error) const {
     const gram::HttpHandler* const protocol = protocol_of(request);
-    return protocol != nullptr ? as_response(*protocol, protocol->refusal(error)) : error_response(error);
+    return protocol != nullptr ? refusal_for(*protocol, error) : error_response(error);
 }
 
 /// Endpoints must lead back to us by the name that this client uses.
@@ -99,22 +101,59 @@ std::string Gateway::base_url(const Request& request) const {
     return "https://" + to_string(address);
 }
 
+gram::HttpRequest Gateway::protocol_request(const gram::HttpHandler& protocol, Request& request,
+                                            const RequestIdentity& sender) const {
+    if (store::is_login(bearer_of(request).value_or("")))
+        fail(ErrorKind::forbidden, "a login to the status page is not for the grid protocols");
+    const auto caller = [&sender, &protocol]() -> const auth::Caller& {
+        if (!protocol.checks_scopes) sender.caller().require_all_scopes();
+        return sender.caller();
+    };
+    return {.method = request.method,
+            .base_url = base_url(request),
+            .path = std::string{request.path()},
+            .body = std::move(request.body),
+            .peer = request.peer->address,
+            .caller = caller,
+            .query = std::string{request.query()},
+            .headers = request.headers};
+}
+
+Admission Gateway::admission_for(Request& request, const RequestIdentity& sender, store::Database& database) {
+    if (const auto& auth_error = sender.auth_error()) {
+        sender.audit_failure(*auth_error);
+        const std::string words =
+            fmt::format("{} (without one, the limit for a request is {})", auth_error->what(),
+                        format_size(limits::anonymous_request_bytes));
+        return {limits::anonymous_request_bytes, refusal(request, {auth_error->kind(), words})};
+    }
+    const gram::HttpHandler* const protocol = protocol_of(request);
+    std::int64_t limit = protocol != nullptr ? protocol->body_limit : limits::request_bytes;
+    BodyReceiver receiver;
+    if (protocol != nullptr && protocol->begin_upload != nullptr && !origin_error(request)) {
+        const gram::HttpRequest call = protocol_request(*protocol, request, sender);
+        if (gram::Upload upload = protocol->begin_upload(options_.grid_context, database, call)) {
+            if (options_.api.rate_limit)
+                options_.api.rate_limit->charge(sender.caller().account(), Clock::now());
+            receiver = receiver_for(std::move(upload), {*protocol, workers_, client_key(*request.peer)},
+                                    database.requester());
+            limit = limits::file_bytes;
+        }
+    }
+    const Error too_large{ErrorKind::too_large,
+                          "the request is larger than the limit of " + format_size(limit)};
+    return {limit, refusal(request, too_large), std::move(receiver)};
+}
+
 void Gateway::admit(Request request, const Admit& admit) {
     const std::string client = client_key(*request.peer);
-    workers_.submit(client, [this, request = std::move(request), admit](store::Database& database) {
+    workers_.submit(client, [this, request = std::move(request), admit](store::Database& database) mutable {
         const RequestIdentity sender{authenticator_, anonymous_limit_, request, database,
                                      protocol_name(request)};
-        const gram::HttpHandler* const protocol = protocol_of(request);
-        const std::int64_t limit = protocol != nullptr ? protocol->body_limit : limits::request_bytes;
-        if (const auto& auth_error = sender.auth_error()) {
-            sender.audit_failure(*auth_error);
-            const std::string words =
-                fmt::format("{} (without one, the limit for a request is {})", auth_error->what(),
-                            format_size(limits::anonymous_request_bytes));
-            return admit({limits::anonymous_request_bytes, refusal(request, {auth_error->kind(), words})});
+        if (const auto error = failure_of([&] { admit(admission_for(request, sender, database)); })) {
+            sender.audit_failure(*error);
+            admit({.limit = -1, .refusal = refusal(request, *error)});
         }
-        admit({limit, refusal(request, {ErrorKind::too_large,
-                                        "the request is larger than the limit of " + format_size(limit)})});
     });
 }
 
@@ -149,17 +188,16 @@ void Gateway::serve(Request& request, RequestIdentity& sender, store::Database& 
     if (options_.api.rate_limit && !sender.auth_error())
         options_.api.rate_limit->charge(caller().account(), Clock::now());
     if (request.method == "POST" && request.path() == "/v1/wait") {
-        sender.caller();
+        sender.caller().require(auth::Scope::read);
         return wait(database.requester(), *request.peer,
                     api::parse_request<api::WaitRequest>(std::move(request.body)), respond);
     }
     const gram::HttpHandler* const protocol = protocol_of(request);
     if (protocol == nullptr) return respond(route(options_.api, database, caller, request));
-    if (store::is_login(bearer_of(request).value_or("")))
-        fail(ErrorKind::forbidden, "a login to the status page is not for the grid protocols");
-    const gram::HttpRequest call{request.method,          base_url(request),     std::string{request.path()},
-                                 std::move(request.body), request.peer->address, caller};
-    respond(as_response(*protocol, protocol->answer(options_.grid_context, database, call)));
+    gram::HttpReply reply =
+        protocol->answer(options_.grid_context, database, protocol_request(*protocol, request, sender));
+    respond(response_for(std::move(reply), {*protocol, workers_, client_key(*request.peer)},
+                         database.connection()));
 }
 
 void Gateway::wait(const Requester& requester, const Peer& peer, api::WaitRequest request,

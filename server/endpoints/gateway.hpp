@@ -28,6 +28,9 @@ public:
         /// If it is set, the gateway also records the load history.
         std::optional<PagePort::Options> page{};
         std::optional<Address> monitoring{};
+
+        /// It is null unless the endpoint is for HTTPS.
+        [[nodiscard]] std::unique_ptr<GridUsers> grid_users() const;
     };
 
     Gateway(Options options, db::HintBus& hints);
@@ -39,9 +42,15 @@ private:
     [[nodiscard]] HttpHandlers handlers();
     void on_hint(const db::Hint& hint);
     void admit(Request request, const Admit& admit);
+    [[nodiscard]] Admission admission_for(Request& request, const RequestIdentity& sender,
+                                          store::Database& database);
     void handle(Request request, const Respond& respond);
     void serve(Request& request, RequestIdentity& sender, store::Database& database, const Respond& respond);
     void wait(const Requester& requester, const Peer& peer, api::WaitRequest request, const Respond& respond);
+
+    /// Moves the body out of the request. The result is valid for as long as `sender` is.
+    [[nodiscard]] gram::HttpRequest protocol_request(const gram::HttpHandler& protocol, Request& request,
+                                                     const RequestIdentity& sender) const;
 
     /// It is null for a request of the JSON API.
     [[nodiscard]] const gram::HttpHandler* protocol_of(const Request& request) const;
@@ -51,7 +60,7 @@ private:
     [[nodiscard]] std::string base_url(const Request& request) const;
 
     Options options_;
-    Authenticator authenticator_{options_.security, options_.api.is_site_mode, options_.api.admits,
+    Authenticator authenticator_{options_.grid_users(), options_.api.is_site_mode, options_.api.admits,
                                  options_.api.is_admin};
     AnonymousRateLimit anonymous_limit_;
     net::EventLoop loop_;

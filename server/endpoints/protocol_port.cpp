@@ -20,7 +20,7 @@ ProtocolPort::ProtocolPort(const gram::Protocol& protocol, const Gateway::Option
                            db::HintBus& hints)
     : protocol_name_{name_of(protocol.id)},
       rate_limit_{https.api.rate_limit},
-      authenticator_{https.security, false, https.api.admits, https.api.is_admin},
+      authenticator_{https.grid_users(), false, https.api.admits, https.api.is_admin},
       workers_{port_workers, https.api.is_site_mode, https.conninfo,
                [&hints](const db::Hint& hint) { hints.publish(hint); }},
       listener_{listen_for_sessions(

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "libhtcgrid/base/host.hpp"
+#include "libhtcgrid/base/http_status.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/json/messages.hpp"
 #include "server/http/http_connection.hpp"
@@ -11,19 +12,6 @@
 
 namespace htcgrid::server {
 namespace {
-
-unsigned status_for(ErrorKind kind) {
-    switch (kind) {
-        case ErrorKind::invalid: return 400;
-        case ErrorKind::forbidden: return 403;
-        case ErrorKind::not_found: return 404;
-        case ErrorKind::conflict: return 409;
-        case ErrorKind::too_large: return 413;
-        case ErrorKind::unavailable: return 503;
-        case ErrorKind::internal: break;
-    }
-    return 500;
-}
 
 std::shared_ptr<void> listen_at(const std::shared_ptr<ListenerState>& state, const fs::path& path) {
     using Protocol = asio::local::stream_protocol;
@@ -94,7 +82,7 @@ std::size_t max_connections(const ListenEndpoint& endpoint) {
 }  // namespace
 
 Response error_response(const Error& error) {
-    return {.status = status_for(error.kind()), .body = api::to_json(api::Failure::of(error))};
+    return {.status = http_status_of(error.kind()), .body = api::to_json(api::Failure::of(error))};
 }
 
 std::shared_ptr<void> listen_for_http(net::EventLoop& loop, const ListenEndpoint& endpoint,

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -44,22 +45,44 @@ struct Request {
     std::optional<std::string> origin;  ///< The origin of the web page that made the request.
     std::string body;
     std::shared_ptr<Peer> peer;
+    /// Over TLS these are all the headers, with their names in lower case. Elsewhere there are none.
+    std::map<std::string, std::string> headers{};
 
     [[nodiscard]] std::string_view path() const {
         return std::string_view{target}.substr(0, target.find('?'));
     }
+    [[nodiscard]] std::string_view query() const {
+        return std::string_view{target}.substr(std::min(path().size() + 1, target.size()));
+    }
+};
+
+/// The part of a response's body that is read piece by piece, as the client takes it.
+struct StreamedBody {
+    std::int64_t offset = 0;  ///< Where in the whole body the next piece begins.
+    std::int64_t end = 0;
+    /// Calls `deliver` from any thread. An empty piece stands for a failure, and closes the connection.
+    std::function<void(std::int64_t offset, std::function<void(std::string)> deliver)> read;
 };
 
 struct Response {
     unsigned status = 200;
     std::string body;
     const char* content_type = "application/json";
+    std::vector<std::pair<std::string, std::string>> headers{};
+    std::optional<StreamedBody> rest{};  ///< What follows `body`.
 };
 
-/// How large a request's body may be, and the answer if it is larger.
+/// Gets a request's body piece by piece. It calls `proceed` from any thread, with nothing to get the next
+/// piece, or with the response.
+using BodyReceiver = std::function<void(std::string piece, bool is_last,
+                                        std::function<void(std::optional<Response>)> proceed)>;
+
+/// How large a request's body may be, and the answer if it is larger. With a negative limit that is the
+/// answer in any case.
 struct Admission {
     std::int64_t limit = 0;
     Response refusal;
+    BodyReceiver receiver{};  ///< If this is set, it gets the body, and answers in place of the handler.
 };
 
 // Call each once, from any thread.

@@ -12,6 +12,7 @@
 #include <boost/beast/ssl/ssl_stream.hpp>
 
 #include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "server/http/browser_security.hpp"
 #include "server/http/connection_limiter.hpp"
@@ -24,6 +25,14 @@ namespace http = boost::beast::http;
 
 using LocalStream = SocketOf<asio::local::stream_protocol>;
 using TlsStream = boost::beast::ssl_stream<TcpSocket>;
+
+/// Beast's own body makes room for the whole of its stated length at once, which an upload must not have.
+struct GrowingBody : http::string_body {
+    struct reader : http::string_body::reader {  // NOLINT(readability-identifier-naming): Beast's name
+        using http::string_body::reader::reader;
+        static void init(const boost::optional<std::uint64_t>& /*length*/, error_code& error) { error = {}; }
+    };
+};
 
 /// The state that a listener's connections share, and keep alive.
 struct ListenerState {
@@ -109,7 +118,7 @@ private:
     }
 
     void read_head() {
-        parser_ = std::make_unique<http::request_parser<http::string_body>>();
+        parser_ = std::make_unique<http::request_parser<GrowingBody>>();
         parser_->body_limit(std::numeric_limits<std::uint64_t>::max());
         await_client(request_timeout);
         http::async_read_header(stream_, buffer_, *parser_, then(&HttpConnection::on_head));
@@ -118,13 +127,25 @@ private:
     [[nodiscard]] Request head() const {
         const auto& message = parser_->get();
         const auto origin = message.find(http::field::origin);
-        return {
+        Request request{
             .method = std::string{message.method_string()},
             .target = std::string{message.target()},
             .host = std::string{message[http::field::host]},
             .authorization = std::string{message[http::field::authorization]},
             .origin = origin == message.end() ? std::nullopt : std::optional<std::string>{origin->value()},
             .peer = peer_};
+        // ARC's clients send a whole URL, as they would to a proxy server.
+        if (constexpr std::string_view scheme = "https://"; request.target.starts_with(scheme)) {
+            const std::size_t path = std::min(request.target.find('/', scheme.size()), request.target.size());
+            request.host = request.target.substr(scheme.size(), path - scheme.size());
+            request.target.erase(0, path);
+        }
+        if (!peer_->is_remote()) return request;
+        for (const auto& field : message) {
+            std::string& value = request.headers[lower_case(field.name_string())];
+            value += (value.empty() ? "" : ",") + std::string{field.value()};
+        }
+        return request;
     }
 
     void on_head(const error_code& error) {
@@ -141,8 +162,11 @@ private:
         refusal_ = std::move(admission.refusal);
         if (std::cmp_greater(size, admission.limit)) return write(std::move(refusal_));
         if (parser_->is_done()) return on_body({});
+        receiver_ = std::move(admission.receiver);
+        if (!receiver_) parser_->get().body().reserve(size);
         parser_->body_limit(admission.limit);
-        await_client(request_timeout + std::chrono::seconds{size / slowest_bytes_a_second});
+        parser_->eager(true);
+        await_client(request_timeout + std::chrono::seconds{receiver_ ? 0 : size / slowest_bytes_a_second});
         if (!boost::beast::iequals(parser_->get()[http::field::expect], "100-continue")) return read_body({});
         constexpr std::string_view continue_reply = "HTTP/1.1 100 Continue\r\n\r\n";
         asio::async_write(stream_, asio::buffer(continue_reply), then(&HttpConnection::read_body));
@@ -150,15 +174,28 @@ private:
 
     void read_body(const error_code& error) {
         // Beast reads only as much as the buffer has room for, which is at first 512 bytes.
-        buffer_.reserve(std::min<std::uint64_t>(parser_->content_length().value_or(0), max_unparsed_bytes));
-        if (!error) http::async_read(stream_, buffer_, *parser_, then(&HttpConnection::on_body));
+        buffer_.reserve(std::min<std::uint64_t>(parser_->content_length().value_or(max_unparsed_bytes),
+                                                max_unparsed_bytes));
+        if (!error) http::async_read_some(stream_, buffer_, *parser_, then(&HttpConnection::on_body));
+    }
+
+    void on_piece_received(std::optional<Response> response) {
+        if (response) return write(std::move(*response));
+        await_client(request_timeout);
+        read_body({});
     }
 
     void on_body(const error_code& error) {
         if (error == http::error::body_limit) return write(std::move(refusal_));
         if (error) return on_bad_request(error);
+        std::string& body = parser_->get().body();
+        const bool has_piece = receiver_ && (parser_->is_done() || std::ssize(body) >= upload_piece_bytes);
+        if (has_piece)
+            return receiver_(std::exchange(body, {}), parser_->is_done(),
+                             then_on_loop(&HttpConnection::on_piece_received));
+        if (!parser_->is_done()) return read_body({});
         Request request = head();
-        request.body = std::move(parser_->get().body());
+        request.body = std::move(body);
         state_->handlers.handle(std::move(request), then_on_loop(&HttpConnection::write));
     }
 
@@ -174,13 +211,32 @@ private:
         if (!peer_->uid) {
             for (const auto& [name, value] : headers_for_browsers()) response_.set(name, value);
         }
+        for (const auto& [name, value] : response.headers) response_.set(name, value);
         response_.keep_alive(parser_->is_done() && parser_->keep_alive());
-        response_.prepare_payload();
+        response_.content_length(response.rest ? response.rest->end : response_.body().size());
+        receiver_ = {};
+        rest_ = std::move(response.rest);
+        if (parser_->get().method() == http::verb::head) {
+            response_.body().clear();
+            rest_.reset();
+        }
         await_client(request_timeout);
         http::async_write(stream_, response_, then(&HttpConnection::on_written));
     }
 
+    void write_piece(std::string piece) {
+        if (piece.empty() || !rest_) return close();
+        rest_->offset += std::ssize(piece);
+        response_.body() = std::move(piece);
+        await_client(request_timeout);
+        asio::async_write(stream_, asio::buffer(std::string_view{response_.body()}),
+                          then(&HttpConnection::on_written));
+    }
+
     void on_written(const error_code& error) {
+        if (!error && rest_ && rest_->offset < rest_->end)
+            return rest_->read(rest_->offset, then_on_loop(&HttpConnection::write_piece));
+        rest_.reset();
         const bool keeps_alive = response_.keep_alive();
         response_ = {};
         if (error) return;
@@ -206,6 +262,7 @@ private:
     }
 
     static constexpr std::size_t max_unparsed_bytes = 128 * kibibyte;
+    static constexpr std::int64_t upload_piece_bytes = 256 * kibibyte;
 
     std::shared_ptr<ListenerState> state_;
     Stream stream_;
@@ -213,8 +270,10 @@ private:
     ConnectionLimiter::Id id_ = 0;
     net::Timer timeout_;
     boost::beast::flat_buffer buffer_{max_unparsed_bytes};
-    std::unique_ptr<http::request_parser<http::string_body>> parser_;
+    std::unique_ptr<http::request_parser<GrowingBody>> parser_;
     Response refusal_;
+    BodyReceiver receiver_;
+    std::optional<StreamedBody> rest_;
     http::response<http::string_body> response_;
 };
 

@@ -57,6 +57,7 @@ void GridListeners::open(const GridConfig& config) {
     notifier_ = seg::start_notifier(notifier_options(conninfo_, settings, security, secrets), hints_);
     api::Exports exports{.https = "https://" + to_string(Address{settings.host_name, https_port}),
                          .gram5 = to_string(Address{settings.host_name, gram_port}) + "/jobmanager"};
+    exports.arc = *exports.https + "/arex";
     log::info("the grid endpoints are open at {} and {}", *exports.https, *exports.gram5);
     if (config.security == home_.grid_security()) {
         exports.ca_directory = security.authorities();

@@ -90,7 +90,8 @@ void make_own_grid_security(const Home& home, const std::string& host_name) {
                                    fmt::format("\"{}\" {}\n", replace_all(subject, "\\", "\\\\"), account));
 }
 
-std::vector<std::string> check_grid_security(const GridSecurity& security, const std::string& host_name) {
+std::vector<std::string> check_grid_security(const GridSecurity& security, const GridSettings& settings) {
+    const std::string& host_name = settings.host_name;
     const std::string certificate = quote(security.host_certificate().native());
     const Credential host = auth::load_credential(security.host_certificate(), security.host_key());
     if (const Timestamp expiry = auth::expiry_of(host.chain); expiry < time_now())
@@ -98,7 +99,8 @@ std::vector<std::string> check_grid_security(const GridSecurity& security, const
     if (std::error_code ignored; !fs::is_directory(security.authorities(), ignored))
         refuse("there is no directory {}, which is to hold the CAs", quote(security.authorities().native()));
     std::vector<std::string> warnings;
-    const auth::GridMap map{read_file(security.grid_map(), limits::grid_map_bytes)};
+    const bool needs_map = settings.rules.empty() || fs::exists(security.grid_map());
+    const auth::GridMap map{needs_map ? read_file(security.grid_map(), limits::grid_map_bytes) : ""};
     warnings.reserve(map.problems().size() + 1);
     for (const std::string& problem : map.problems())
         warnings.push_back(printable(security.grid_map().native()) + ", " + problem);

@@ -18,6 +18,6 @@ void make_own_grid_security(const Home& home, const std::string& host_name);
 
 /// Throws if the grid listeners could not open with these files, and returns warnings about lesser problems.
 [[nodiscard]] std::vector<std::string> check_grid_security(const GridSecurity& security,
-                                                           const std::string& host_name);
+                                                           const GridSettings& settings);
 
 }  // namespace htcgrid::server

@@ -149,7 +149,7 @@ std::optional<GridConfig> prepare_grid_config(const Home& home, const UpRequest&
     if (request.https_port) config.https_port = static_cast<std::uint16_t>(*request.https_port);
     if (request.gram_port) config.gram_port = static_cast<std::uint16_t>(*request.gram_port);
     if (config.security == home.grid_security()) make_own_grid_security(home, settings.host_name);
-    for (const std::string& warning : check_grid_security({config.security}, settings.host_name))
+    for (const std::string& warning : check_grid_security({config.security}, settings))
         print_line("htcgrid: " + warning);
     return config;
 }

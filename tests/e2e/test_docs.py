@@ -14,7 +14,7 @@ def blocks(page, language):
 
 
 PAGES = "guide sweeps tasks resources page api grid ws-gram sites centres globus workflows farm".split()
-PAGES += ["scripts", "install"]
+PAGES += ["scripts", "install", "arc"]
 
 
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES)])
@@ -66,6 +66,12 @@ def test_the_settings_shown_are_accepted(make_grid):
     [settings] = blocks("docs/configuration.md", "toml")
     grid = make_grid(settings=settings.replace("\n# ", "\n")).up(1)
     assert grid.json("info")["sites"][0]["time_limit"] == 12 * 3600
+
+
+def test_the_rules_shown_are_accepted(make_grid):
+    grid = make_grid(settings="".join(blocks("docs/grid-users.md", "toml"))).up(1)
+    [queue] = grid.json("info")["load"]["queues"]
+    assert [organisation["name"] for organisation in queue["organisations"]] == ["atlas", "cms"]
 
 
 def test_the_state_table_is_the_one_in_the_code():

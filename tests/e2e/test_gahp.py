@@ -6,6 +6,7 @@ import pytest
 
 from gahp import COMPLETED, HELD, IDLE, REMOVED, RUNNING, Gahp
 from harness import kill, stopped, until
+from pki import HOUR
 
 
 @pytest.fixture
@@ -34,7 +35,7 @@ def test_the_line_protocol(gahp):
     ]
     assert [gahp.say(*line) for line in bad] == ["E"] * len(bad)
     assert gahp.ask("BLAH_JOB_STATUS", "../x")[::2] == ["1", "0"]
-    assert gahp.ask("BLAH_JOB_REFRESH_PROXY", "id", "file") == ["0", "NULL"]
+    assert gahp.ask("BLAH_JOB_REFRESH_PROXY", "id", "file")[0] == "1"
     assert gahp.say("ASYNC_MODE_ON") == "S"
     assert sorted([gahp.say("BLAH_PING", "7", "htcgrid"), gahp.hear()]) == ["R", "S"]
     assert [gahp.say("RESULTS"), gahp.hear(), gahp.say("QUIT")] == ["S 1", "7 0 NULL", "S"]
@@ -116,7 +117,8 @@ def test_a_bad_job_is_refused_with_the_cause(grid, gahp):
         "not of the form": "Cmd = 1",
         "never closed": gahp.ad("", Arguments="it's"),
         "nonesuch': No such file": gahp.ad("", TransferInput="nonesuch"),
-        "is a URL": gahp.ad("", TransferInput="https://localhost/x"),
+        "URL of one file": gahp.ad("", TransferInput="osdf:///x"),
+        "is a URL": gahp.ad("", Out="https://localhost/x"),
         "within the job's directory": gahp.ad("", TransferOutput="../x"),
         "no site": gahp.ad("", Queue="nonesuch"),
         "must be a number": gahp.ad("", RequestMemory="much"),
@@ -163,6 +165,31 @@ def test_it_rides_out_a_remote_gateway_that_goes_away(gram):
         grid.open_gate()
     assert [gahp.outcome(one)[0] for one in (job, gahp.result(late)[2])] == [COMPLETED] * 2
     assert (grid.work / "out").read_text() == "result\n" and (grid.work / "runs").read_text() == "ran\n"
+
+
+@pytest.mark.parametrize("credential", ["proxy", "token_file"])
+def test_a_remote_job_gets_the_proxy_and_its_renewal_and_fetches_urls(gram, credential):
+    grid, user = gram.grid, gram.ca.issue("Ann")
+    proxy = user.proxy().save(grid.work / "proxy")
+    grid.write({"token_file": grid.text("token", "create"), "store/da ta": "fetched\n"})
+    settings = f'url = "{gram.url}"\n{credential} = "work/{credential}"\nca_directory = "{gram.authorities}"'
+    gahp = Gahp(grid, settings)
+    script = (
+        'end() { openssl x509 -noout -enddate -in "$X509_USER_PROXY"; }; first=$(end); cat "da ta"; '
+        f'cp "$X509_USER_PROXY" {grid.work}/delegated; while [ "$(end)" = "$first" ]; do sleep 0.1; done'
+    )
+    url = f"file://{grid.work}/store/da%20ta"
+    job = gahp.submit(script, Out="out", x509userproxy=str(proxy), TransferInput=url)
+    until((grid.work / "delegated").exists)
+    user.proxy(5 * HOUR).save(proxy)
+    assert gahp.ask("BLAH_JOB_REFRESH_PROXY", job, str(proxy)) == ["0", "NULL"]
+    assert gahp.outcome(job)[0] == COMPLETED and grid.read("out") == "fetched\n"
+    assert not (grid.work / "da ta").exists()
+
+    def public_key(file):
+        return grid.call("openssl", "pkey", "-pubout", "-in", file).stdout
+
+    assert public_key("delegated") != public_key(proxy)
 
 
 def test_many_questions_make_few_requests(make_grid):

@@ -1,5 +1,6 @@
 """Real Condor-G and DAGMan, as a client over HTTPS and as the yardstick for `htcgrid dag`."""
 
+import json
 import shutil
 import subprocess
 
@@ -8,41 +9,59 @@ import pytest
 
 from dag_cases import CASES, COMMON, files_made
 from harness import BIN, RIGS, ROOT, kill, needs_all, until, write_files
-from soap import GramGateway
+from issuer import Issuer
+from soap import ME, GramGateway
 
 pytestmark = needs_all
 
+FILES_AND_ARGUMENTS = """arguments = "a 'b c'"
+environment = "A='x y'"
+input = in
+transfer_output_files = made"""
+
 
 class Pool:
-    """It runs as ann on a machine of its own, and knows the gateway only by its URL and a proxy."""
+    """It runs as ann on a machine of its own, and knows the gateway only by its URL and a proxy.
 
-    def __init__(self, machine, grid):
+    With the route "arc" it has nothing of htcgrid's.
+    """
+
+    def __init__(self, machine, grid, route):
         self.machine, self.grid, self.home = machine, grid, machine.home("ann")
         grid.prefix = machine.enter
-        gram = GramGateway(grid, 2)
-        shutil.copy(BIN / "htcgrid-gahp", machine.base)
-        settings = self.home / ".config/htcgrid"
-        shutil.copytree(gram.authorities, settings / "certificates")
-        shutil.copy(gram.ann.file, settings / "proxy")
-        (settings / "gahp.toml").write_text(
-            f'url = "{gram.url}"\nproxy = "proxy"\nca_directory = "certificates"\n'
-        )
-        (self.home / "more.conf").write_text(f"HTCGRID_GAHP = {machine.base}/htcgrid-gahp\n")
+        self.gram = GramGateway(grid, 2)
+        shutil.copytree(self.gram.authorities, self.home / "certificates")
+        shutil.copy(self.gram.ann.file, self.home / "proxy")
+        options = {"HTCONDOR_USER": "ann", "X509_CERT_DIR": str(self.home / "certificates")}
+        if route == "arc":
+            self.route = f"grid_resource = arc localhost:{self.gram.port}\nx509userproxy = {self.home}/proxy"
+        else:
+            self.route = "grid_resource = batch htcgrid"
+            options["HTCONDOR_CONF"] = str(self.install_gahp())
         self.directory = machine.base / "pool"
-        options = {"HTCONDOR_USER": "ann", "HTCONDOR_CONF": str(self.home / "more.conf")}
+        self.give_files()
         machine.run(RIGS / "htcondor", "start", self.directory, **options)
         grid.on_close.append(lambda: machine.run(RIGS / "htcondor", "stop", self.directory, **options))
 
+    def install_gahp(self):
+        shutil.copy(BIN / "htcgrid-gahp", self.machine.base)
+        settings = f'url = "{self.gram.url}"\nproxy = "~/proxy"\nca_directory = "~/certificates"\n'
+        more = f"HTCGRID_GAHP = {self.machine.base}/htcgrid-gahp\n"
+        write_files(self.home, {".config/htcgrid/gahp.toml": settings, "more.conf": more})
+        return self.home / "more.conf"
+
+    def give_files(self):
+        owner = str(self.machine.ACCOUNTS["ann"])
+        subprocess.run(["chown", "-R", owner, self.home], stderr=subprocess.DEVNULL)
+
     def run(self, *command):
-        subprocess.run(
-            ["chown", "-R", f"{self.machine.ACCOUNTS['ann']}", self.home], stderr=subprocess.DEVNULL
-        )
+        self.give_files()
         script = f'. {self.directory}/env.sh; cd {self.home}; as_condor "$@"'
         return self.machine.run("bash", "-c", script, "bash", *command)
 
     def submit(self, name, script, more=""):
         (self.home / f"{name}.sh").write_text("#!/bin/sh\n" + script)
-        lines = f"universe = grid\ngrid_resource = batch htcgrid\nexecutable = {name}.sh\nlog = {name}.log\n"
+        lines = f"universe = grid\n{self.route}\nexecutable = {name}.sh\nlog = {name}.log\n"
         (self.home / f"{name}.sub").write_text(f"{lines}output = {name}.out\n{more}\nqueue\n")
         return self.run("condor_submit", "-terse", f"{name}.sub").split()[0]
 
@@ -58,13 +77,19 @@ class Pool:
 
 @pytest.fixture
 def pool(machine, make_grid):
-    return Pool(machine, make_grid())
+    return Pool(machine, make_grid(), "batch")
 
 
-def test_dagman_runs_eight_tiles_retries_a_node_and_equals_a_serial_run(pool):
+@pytest.mark.parametrize("route", ["batch", "arc"])
+def test_dagman_runs_eight_tiles_with_a_retry_and_a_restart_and_equals_a_serial_run(
+    machine, make_grid, route
+):
+    pool = Pool(machine, make_grid(), route)
     flow, serial = pool.home / "flow", pool.home / "serial"
     for directory in (flow, serial):
         subprocess.run([ROOT / "examples/daymet/make_workflow.py", "--tiles", "8", directory], check=True)
+    submit_file = flow / "step.sub"
+    submit_file.write_text(submit_file.read_text().replace("grid_resource = batch htcgrid", pool.route))
     shutil.copy(flow / "step.awk", pool.grid.work)
     (flow / "flaky.sh").write_text(
         f'#!/bin/sh\n[ "$TRY" = 1 ] && exec {pool.grid.work}/step.awk "$@"\nexit 7\n'
@@ -77,6 +102,8 @@ def test_dagman_runs_eight_tiles_retries_a_node_and_equals_a_serial_run(pool):
     # Each wait is for a part of the way, since the whole may take longer than one wait allows.
     for step in ("weights", "lapse_tmin", "smooth_tmin", "summary"):
         until(lambda: len(list(flow.glob(f"tiles/*/{step}.txt"))) == 8)
+        if step == "lapse_tmin":
+            pool.gram.restart()
     until(lambda: "EXITING WITH STATUS" in (flow / "daymet.dag.dagman.out").read_text())
     assert "EXITING WITH STATUS 0" in (flow / "daymet.dag.dagman.out").read_text()
     results = [
@@ -84,6 +111,28 @@ def test_dagman_runs_eight_tiles_retries_a_node_and_equals_a_serial_run(pool):
     ]
     assert results[0] == results[1] and len(results[0]) == 8 * 21
     assert pool.grid.sql("select sum(done), sum(failed), count(*) from job") == "168|1|169"
+
+
+def test_the_arc_route_takes_a_token_reports_failures_and_removes_a_job(machine, make_grid):
+    issuer = Issuer()
+    pool = Pool(machine, make_grid(settings=f'[[map]]\nissuer = "{issuer.url}"\naccount = "{ME}"\n'), "arc")
+    issuer.audience = pool.gram.url
+    # The issuer lies outside this machine's network, so the gateway is given its keys.
+    keys = json.dumps({"keys": [key.public() for key in issuer.keys]})
+    pool.grid.sql(f"insert into issuer_keys (issuer, key_set) values ('{issuer.url}', '{keys}')")
+    write_files(pool.home, {"token": issuer.token(), "in": "text"})
+    pool.route = f"grid_resource = arc localhost:{pool.gram.port}\nscitokens_file = {pool.home}/token"
+    pool.submit("files", 'printf "[%s]" "$@" "$A"; cat - > made', FILES_AND_ARGUMENTS)
+    pool.submit("failed", "exit 3")
+    pool.submit("unfinished", "true", "transfer_output_files = never")
+    job = pool.submit("long", "sleep 1000")
+    pool.await_log("files", "Normal termination (return value 0)")
+    assert [(pool.home / name).read_text() for name in ("files.out", "made")] == ["[a][b c][x y]", "text"]
+    pool.await_log("failed", "Normal termination (return value 3)")
+    pool.await_log("unfinished", "made no file 'never'")
+    pool.await_log("long", "Job executing")
+    pool.run("condor_rm", job)
+    until(lambda: pool.grid.sql("select sum(cancelled) from job") == "1")
 
 
 def test_killing_the_gridmanager_within_a_submit_runs_nothing_twice(pool):

@@ -13,6 +13,7 @@ from pathlib import Path
 from pprint import pformat
 
 import jsonschema
+from cryptography import x509
 
 from harness import GATED, ROOT, until
 from openapi import (
@@ -27,6 +28,7 @@ from openapi import (
     schemas_in,
     validator,
 )
+from pki import PEM, Authority
 from schedulers import StandIn
 from soap import Client
 
@@ -191,7 +193,18 @@ def tour_jobs(call, grid):
     assert grid.sql("select count(*) from job_report") == "0"
 
 
+def delegate(call):
+    request = x509.load_pem_x509_csr(call("requestProxy", "mine")["pem"].encode())
+    chain = Authority().issue("Ann").proxy(public_key=request.public_key()).chain
+    body = {"pem": "".join(link.public_bytes(PEM).decode() for link in chain)}
+    call("putProxy", "mine", body=body)
+    return body
+
+
 def tour_files(call, grid):
+    delegate(call)
+    job = call("submitJob", body={"shell": 'test -s "$X509_USER_PROXY"', "delegation": "mine"})["id"]
+    assert wait_for(call, job)["state"] == "done"
     upload(call)
     copying = {"command": ["cp", "a", "b"], "inputs": [{"name": "a", "digest": DIGEST}], "outputs": ["b"]}
     job = call("submitJob", body=copying)["id"]
@@ -287,7 +300,8 @@ UNSEEN.append("problem")  # The status for administrators has one too, in an out
 
 
 def test_every_operation_answers_as_described(make_grid):
-    grid = make_grid(settings='captured_output = "1K"\n[local]\ntime_limit = "1h"').up(1)
+    rule = '[[map]]\nrole = "/a"\naccount = "a"\nproject = "a"'
+    grid = make_grid(settings=f'captured_output = "1K"\n[local]\ntime_limit = "1h"\n{rule}').up(1)
     call = Caller(grid)
     for tour in TOURS:
         tour(call, grid)
@@ -379,6 +393,8 @@ TASK = {
     **dict.fromkeys(("clean_environment", "new_files_are_outputs", "bare_scratch", "skip", "builtin"), False),
     **{"inputs": [{"name": "a", "digest": DIGEST}], "outputs": ["out"], "scratch": True},
     "inline_input": {"data": "a", "digest": DIGEST, "suffix": ".a"},
+    "url_inputs": [{"name": "c", "url": "file:///c", "executable": True}],
+    "url_outputs": [{"name": "d", "url": "file:///d", "on_success": True, "on_failure": True}],
     "soft_limits": [{"resource": "core", "value": 0}],
     "exit_rules": {"no_retry_on": 1, "abort_on": 2, "abort_result": 0, "abort_on_failure": True},
     "wrapper": {"program": "htcgrid-a", "input": "a", "bypass_if_unchanged": [SOURCE]},
@@ -420,7 +436,8 @@ BODIES = [
     ("submitJob", {"command": ["true"], "run_once": True, "labels": ["a=b"], "after_failure": [{"job": 1}]}),
     ("submitJob", {"command": ["true"], "array": [{"first": 0, "last": 1}], "after_each": [1]}),
     ("submitJob", {"shell": "echo {a}", **SWEEP, "replace": "", "mail": "", **LIMITS}),
-    ("submitJob", {"command": ["true"], "resume": 2}),
+    ("submitJob", {"command": ["true"], "resume": 2, "delegation": "mine"}),
+    ("putProxy", {"pem": "It is made when its turn comes."}),
     ("submitJob", {"tasks": [{"shell": "true", **LIMITS}], "hold": True}),
     ("addTasks", {"defaults": {"shell": "echo {a}"}, **SWEEP, "replace": ""}),
     ("update", {"changes": {"priority": 1}, "tasks": {"first": 0, "last": 2, "step": 1}}),
@@ -452,11 +469,13 @@ BODIES = [
     ("readAccounting", {"since": 1, "until": 2, "user": "a", "after": "1/1/1"}),
 ]
 SUBJECTS = {"job": 1, "target": "1", "site": "batch", "digest": DIGEST, "pool": "solver", "partition": 999}
+SUBJECTS["delegation"] = "mine"
 # A schema cannot tell whether a value suits the others, or what the gateway has.
 UNSUITED = "there is no site|no site (gives|can run)|which the job lacks|cobalt-bgl starts|link has been used"
 UNSUITED += "|needs batch sites|must start above|has used up|has been stopped|runs backwards"
 UNSUITED += "|cannot be divided evenly|from and to must give|from its first index to its last"
 UNSUITED += "|is not banned|takes no name|only a project has members|has no share|a part of one node"
+UNSUITED += "|no delegated"
 
 
 def variations(schema, value):
@@ -497,6 +516,7 @@ def test_a_request_is_taken_just_if_the_document_allows_it(make_grid):
     idle("submitJob", body={"command": ["true"]})
     idle("cancel", "2")  # This one can be resumed.
     upload(idle)
+    delegate(idle)
     vary_parameters(idle)
     vary_bodies(idle)
 
@@ -514,6 +534,8 @@ def vary_bodies(idle):
             StandIn(idle.grid, capacity=0).add()
         if name == "defineSite":
             subjects = ["other"]
+        if name == "putProxy":
+            body = delegate(idle)
         if name == "logIn":
             body = {"code": idle("makeLink")["code"]}
         assert not disagreement(True, *idle.attempt(name, *subjects, body=body)), name

@@ -363,4 +363,6 @@ def test_workflows_scripts_and_farms_run_as_their_owner(make_site, machine, opti
         "farm", "-i", "in", "-o", "out", "--records", 1, "--", "sh", "-c", "id -un; cat", env=ann.remote()
     )
     assert ann.read("out") == "ann\nshort\nann\n" + "x" * 2_000_000
-    assert "a remote gateway cannot see" in ann.refusal("dag", "x.dag", env=ann.remote())
+    ann.write({"far/x.dag": "JOB A {\nexecutable = /usr/bin/id\narguments = -un\noutput = who\n}\n"})
+    ann.cli("dag", "far/x.dag", "--wait", env=ann.remote())
+    assert ann.read("far/who") == "ann\n"

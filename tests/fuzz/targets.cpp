@@ -4,17 +4,22 @@
 
 #include <stdexcept>
 
+#include "gram_adapter/arc/messages.hpp"
+#include "gram_adapter/arc/session_paths.hpp"
+#include "gram_adapter/arc/translate.hpp"
 #include "gram_adapter/condor/job_ad.hpp"
 #include "gram_adapter/condor/lines.hpp"
 #include "gram_adapter/gram5/dialogue.hpp"
 #include "gram_adapter/gram5/tokens.hpp"
 #include "gram_adapter/language/rsl_job.hpp"
 #include "gram_adapter/language/xml_job.hpp"
+#include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/encoding.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/json/messages.hpp"
 #include "libhtcgrid/model/validate.hpp"
+#include "server/identity/grid_token.hpp"
 #include "workflow/batch/prologue.hpp"
 #include "workflow/batch/site_fit.hpp"
 #include "workflow/dag/compile.hpp"
@@ -102,6 +107,50 @@ void run_xml(std::string_view input) {
             "its normal form is stable");
 }
 
+void check_arc_job(const std::string& description) {
+    pugi::xml_document document;
+    xml::add_xml(document, description);
+    const arc::Activity activity = arc::read_activity(document.document_element());
+    for (const arc::ClientInput& input : activity.client_inputs)
+        require(stays_inside(input.name), "an input stays within the session");
+    for (const std::string& name : activity.kept_outputs)
+        require(stays_inside(name), "an output stays within the session");
+    require(is_utf8(arc::to_json_text(document.document_element())), "a reply is text");
+    validate(arc::translate(activity, "https://localhost/arex/rest/1.0/jobs/id", {}));
+}
+
+/// The first byte chooses the parser: a path, a range, a list of jobs, or else a submission.
+void run_arc(std::string_view input) {
+    const std::string_view rest = input.substr(input.empty() ? 0 : 1);
+    if (input.starts_with('p')) {
+        const std::string path = arc::normal_session_path(rest).value_or("");
+        return require(path.empty() || stays_inside(path), "a path stays within the session");
+    }
+    if (input.starts_with('r')) {
+        constexpr std::int64_t size = 100;
+        const arc::ByteRange range = arc::parse_range(rest, size).value_or(arc::ByteRange{});
+        return require(range.first >= 0 && range.end <= size, "a range stays within the file");
+    }
+    if (input.starts_with('j')) return static_cast<void>(arc::read_job_ids(rest));
+    for (const arc::Description& description : arc::split_submission(input)) {
+        if (const auto* const text = std::get_if<std::string>(&description)) check_arc_job(*text);
+    }
+}
+
+/// The input is a token, a key set, and also a token's claims before they are encoded.
+void run_token(std::string_view input) {
+    static_cast<void>(server::has_key(std::string{input}, "key"));
+    const std::string claims = replace_all(replace_all(to_base64(input), "+", "-"), "/", "_");
+    const std::string text = server::is_grid_token(input) ? std::string{input} : "e30." + claims + ".c2ln";
+    const server::GridToken token = server::read_grid_token(text);
+    GridSettings settings;
+    settings.rules = {auth::MappingRule{.issuer = "https://issuer", .group = "/g*", .account = "ann"}};
+    server::check_claims(token, settings, 443, Timestamp{});
+    require(token.identity.issuer == "https://issuer", "only a configured issuer passes");
+    if (const auth::MappingRule* const rule = auth::find_rule(settings.rules, token.identity))
+        static_cast<void>(server::missing_scopes(token, *rule));
+}
+
 template <class Request>
 Request read_request(std::string_view body) {
     auto request = api::parse_request<Request>(std::string{body});
@@ -131,6 +180,8 @@ void run(std::string_view target, std::string_view input) {
         if (target == "dag") return run_dag(input);
         if (target == "script") return run_script(input);
         if (target == "xml") return run_xml(input);
+        if (target == "arc") return run_arc(input);
+        if (target == "token") return run_token(input);
         if (target == "json") return run_json(input);
         if (target == "orders") return obey_orders(input);
         require(target == "gahp", "there is such a target");

@@ -30,7 +30,7 @@ struct FakeRoot {
     }
 
     [[nodiscard]] std::string gpus(const Environment& variables = {}) const {
-        const Gpus found = granted_gpus(variables, root);
+        const GpuSelection found = granted_gpus(variables, root);
         std::string text = found.variable;
         for (const std::string& device : found.devices) text += " " + device;
         return text;

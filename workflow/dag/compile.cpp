@@ -62,6 +62,7 @@ public:
             task.skip = true;
             return task;
         }
+        if (options_.relocation) options_.relocation->apply(node);
         task.wrapper = wrapper_for(node);
         if (!task.command.empty()) task.wrapper->bypass_if_unchanged = std::move(source.stamps);
         return task;
@@ -74,7 +75,8 @@ private:
     }
 
     void note_missing(const fs::path& file, const SourceLocation& location, bool is_worth_a_warning) const {
-        if (options_.allows_missing) return;
+        // A path outside the directory that travels is the gateway's.
+        if (options_.allows_missing || (options_.relocation && !options_.relocation->covers(file))) return;
         const bool is_on_path =
             is_worth_a_warning && find_program(file.filename().native(), default_search_path);
         if (!may_come_later_)
@@ -161,7 +163,7 @@ private:
         if (!is_remote) set_request(task, proc.resources(), job_);
         if (!task.priority && proc.priority() != 0)
             task.priority = add_priorities(job_.priority, proc.priority());
-        if (!node.has_pre() && !node.has_post() && is_static && !is_remote)
+        if (!node.has_pre() && !node.has_post() && is_static && !is_remote && !options_.relocation)
             run_directly(std::move(proc), record, source, task);
     }
 

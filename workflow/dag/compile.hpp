@@ -5,6 +5,7 @@
 
 #include "workflow/condor/description.hpp"
 #include "workflow/dag/dag.hpp"
+#include "workflow/dag/directory_copy.hpp"
 
 namespace htcgrid::workflow {
 
@@ -16,6 +17,8 @@ struct DagOptions {
     bool allows_missing = false;  ///< Whether any missing file may yet be made by an earlier node.
     int depth = 0;                ///< How deeply this DAG is nested in others.
     std::string site;             ///< The site for the jobs of nodes that name none.
+    std::optional<Relocation>
+        relocation{};  ///< It is set if the workflow is to run in a copy of `directory`.
 };
 
 /// Returns `job` with a task for each node, in their order. Its resources, priority and retries are their

@@ -88,10 +88,25 @@ public:
         Report report = run_stages();
         if (version_ != node_.version() && report.result() == 0 && !report.has_deferral())
             report.set_detail(with_version_note(report.detail(), version_));
+        if (node_.has_directory_copy() && !report.has_deferral() && !report.submits_child())
+            return_files(report);
         return report;
     }
 
 private:
+    void return_files(Report& report) const {
+        const wire::DirectoryCopy& copy = node_.directory_copy();
+        try {
+            gather_changed_files(copy, directory_ / "outputs");
+            report.set_leaves_outputs(true);
+            report.set_keeps_job_result(copy.is_only_work());
+            // A retry goes on in the same copy.
+            if (report.result() == 0 && startup_.dag_status == 0) mark_copy_as_finished(copy);
+        } catch (const Error& error) {
+            report = failure_report(wire::OUTPUT_FAILED, error.what());
+        }
+    }
+
     /// Only the node of a DAG has a version.
     void read_version() {
         if (!node_.version().empty()) version_ = NodeVersions{}.of(node_, current_environment());

@@ -25,7 +25,7 @@ class Client:
 
     The `url` is `https://HOST:PORT` or `unix:PATH`. By default it is $HTCGRID_URL, and without that the
     personal gateway in $HTCGRID_HOME or ~/.htcgrid is used, which a submission starts if need be. Over
-    HTTPS it sends the `token`, or else $HTCGRID_TOKEN, or else your X.509 proxy.
+    HTTPS it sends the `token`, or else the token or the X.509 proxy that the command line would.
     """
 
     def __init__(self, url: str | None = None, *, token: str | None = None) -> None:

@@ -20,6 +20,7 @@ from ._errors import Error
 from ._home import is_gateway_lock_held, other_host
 from ._other_host import connect_to_other_host
 from ._tls import find_authorities, find_credential, tls_context
+from ._token import named_token, read_token, usual_token_file
 
 LONGEST_SOCKET_NAME = 100
 
@@ -129,11 +130,12 @@ class Home(Socket):
 class Remote(Destination):
     is_local = False
 
-    def __init__(self, host: str, port: int, token: str) -> None:
-        if not (token.isascii() and token.isprintable()):
-            raise Error("invalid", "the token, or HTCGRID_TOKEN, must hold one token and nothing else")
-        self.host, self.port, self.token = host, port, token
-        self.credential = None if token else find_credential()
+    def __init__(self, host: str, port: int, token: str | None) -> None:
+        self.host, self.port = host, port
+        self.token = named_token(token)
+        self.credential = None if self.token else find_credential()
+        if not self.token and not self.credential:
+            self.token = usual_token_file()
         self.authorities = find_authorities()
 
     def __str__(self) -> str:
@@ -157,7 +159,8 @@ class Remote(Destination):
         return f"the gateway at {self} does not answer: {cause}"
 
     def headers(self) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        token = read_token(self.token) if isinstance(self.token, Path) else self.token
+        return {"Authorization": f"Bearer {token}"} if token else {}
 
 
 def find_destination(url: str | None, token: str | None) -> Destination:
@@ -166,7 +169,7 @@ def find_destination(url: str | None, token: str | None) -> Destination:
         return Home(Path(os.environ.get("HTCGRID_HOME") or Path.home() / ".htcgrid"))
     if url.startswith("unix:"):
         return Socket(Path(url.removeprefix("unix:")))
-    return Remote(*host_and_port(url), (token or os.environ.get("HTCGRID_TOKEN") or "").strip())
+    return Remote(*host_and_port(url), token)
 
 
 def host_and_port(url: str) -> tuple[str, int]:

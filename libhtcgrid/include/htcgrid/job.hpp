@@ -197,6 +197,9 @@ struct JobDescription {
     std::string qos{};
     std::string constraint{};  ///< What the nodes must have, in the scheduler's own syntax.
     std::string reservation{};
+
+    /// The name under which the submitter has delegated a proxy. Each task finds it in $X509_USER_PROXY.
+    std::string delegation{};
 };
 
 /// The running task that adds tasks to its own job.

@@ -67,6 +67,22 @@ struct InputFile {
     std::optional<TaskIndex> task{};  ///< In a job's list, the one task that gets it. By default all do.
 };
 
+/// A file that the node copies into a task's scratch directory, from a file, http, https or gsiftp URL.
+struct UrlInput {
+    std::string name{};
+    std::string url{};
+    bool executable = false;
+};
+
+/// A file of a task's scratch directory, which the node copies to a URL when the program has ended.
+struct UrlOutput {
+    std::string name{};
+    std::string url{};
+    bool on_success =
+        true;  ///< Whether it is copied after the exit status 0. The task fails if it cannot be.
+    bool on_failure = false;  ///< Whether it is copied after any other end, except a cancel.
+};
+
 /// Some bytes of a file that the task's node sees.
 struct FileRange {
     std::string path{};
@@ -223,6 +239,11 @@ struct TaskSpec {
     std::vector<std::string> source_paths{};
     std::string qos{};
     std::string constraint{};
+
+    /// With either of these the task runs in a scratch directory. The copying does not count towards its
+    /// time.
+    std::vector<UrlInput> url_inputs{};
+    std::vector<UrlOutput> url_outputs{};
 };
 
 }  // namespace htcgrid

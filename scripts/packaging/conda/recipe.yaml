@@ -35,11 +35,14 @@ requirements:
     - libiconv
     - libpq 18.*
     - libprotobuf 3.21.*
+    - libsqlite
     - nlohmann_json 3.11.*
     - openssl 3.*
     - pugixml
+    - scitokens-cpp
     - spdlog
     - tomlplusplus
+    - voms
     - zlib
   run:
     - postgresql 18.*  # It must match libpq, and builds before 17 lack LZ4.

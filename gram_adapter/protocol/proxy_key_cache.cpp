@@ -1,8 +1,8 @@
-#include "gram_adapter/gram5/proxy_key_cache.hpp"
+#include "gram_adapter/protocol/proxy_key_cache.hpp"
 
 #include "libhtcgrid/auth/issue.hpp"
 
-namespace htcgrid::gram5 {
+namespace htcgrid::gram {
 
 auth::Key ProxyKeyCache::key_for(const std::string& subject, const std::string& account) {
     const auto begin_key = [] { return std::async(std::launch::async, auth::make_rsa_key).share(); };
@@ -20,4 +20,4 @@ auth::Key ProxyKeyCache::key_for(const std::string& subject, const std::string& 
     return key.get();
 }
 
-}  // namespace htcgrid::gram5
+}  // namespace htcgrid::gram

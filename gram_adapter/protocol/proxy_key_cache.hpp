@@ -7,7 +7,7 @@
 #include "libhtcgrid/auth/x509.hpp"
 #include "libhtcgrid/base/process.hpp"
 
-namespace htcgrid::gram5 {
+namespace htcgrid::gram {
 
 /// Provides the keys of jobs' proxies. They must be RSA keys, or a GridFTP server takes no delegation from
 /// them, and making one takes longer than everything else that a short job needs. So one key is made in
@@ -27,4 +27,4 @@ private:
     std::map<std::pair<std::string, std::string>, IssuedKey> issued_;
 };
 
-}  // namespace htcgrid::gram5
+}  // namespace htcgrid::gram
