@@ -22,6 +22,7 @@ LANGUAGES = {
     "limited": "2b060104019b5001010109",
 }
 HOUR = datetime.timedelta(hours=1)
+OPTIONAL_EXTENSIONS = (x509.SubjectAlternativeName, x509.SubjectKeyIdentifier)
 serials = itertools.count(1000)
 
 
@@ -51,7 +52,7 @@ class Credential:
             issuer, subject, public_key, next(serials), now - 9 * HOUR, now + life
         )
         for extension in extensions:
-            draft = draft.add_extension(extension, not isinstance(extension, x509.SubjectAlternativeName))
+            draft = draft.add_extension(extension, not isinstance(extension, OPTIONAL_EXTENSIONS))
         return draft.sign(self.key, hashes.SHA256())
 
     def proxy(self, life=HOUR, rights="full", public_key=None, may_sign=True):
@@ -110,6 +111,11 @@ class Authority:
     def host(self):
         names = [x509.DNSName("localhost"), x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]
         return self.issue("host/localhost", x509.SubjectAlternativeName(names))
+
+    def issue_for_voms(self, name="voms.example"):
+        """voms-proxy-fake wants these extensions, of a server and of a user."""
+        identifier = x509.SubjectKeyIdentifier.from_public_key(key_for("holder").public_key())
+        return self.issue(name, identifier, x509.KeyUsage(True, False, True, *[False] * 6))
 
     def revoke(self, *credentials, life=HOUR):
         now = datetime.datetime.utcnow()

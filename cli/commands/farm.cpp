@@ -71,6 +71,9 @@ workflow::FarmOptions farm_options(const FarmCommand& command, const Submission&
                        .header_lines = command.header.value_or(0),
                        .may_read_in_place = submission.runs_here};
     if (submission.runs_here) options.sources = find_sources(job);
+    // An edit to a file that is sent changes the results as much as one to the script.
+    for (std::size_t sent = 0; sent < job.inputs.size(); ++sent)
+        options.sources.push_back(SourceFinder{}.file(job.inputs[sent].name, submission.input_sources[sent]));
     options.job = std::move(job);
     return options;
 }
@@ -157,7 +160,10 @@ int farm(const FarmCommand& command, const SubmitOptions& options) {
         refuse("name a program to run, as in: htcgrid farm -i in.faa -o out.tsv -- blastp -db ref");
     api::Gateway gateway = api::Gateway::from_environment();
     BatchJobLaunchers launchers{gateway, options.job.site, true};
-    const Submission submission = submission_from_options(options, gateway);
+    SubmitOptions shard_options = options;
+    shard_options.inputs_option = "--send";
+    Submission submission = submission_from_options(shard_options, gateway);
+    if (!submission.job.inputs.empty()) complete_submission(gateway, submission, options);
     raise_descriptor_limit();
     FarmDisplay display{command, gateway};
     std::optional<SignalWaiter> signals;

@@ -117,6 +117,9 @@ void add_farm_options(CLI::App& app, FarmCommand& command, SubmitOptions& option
     add_container_options(app, options.job);
     add_placement_options(app, options.job);
     add_environment_options(app, options);
+    add_text_option(app, "--send", "PATH",
+                    "Send a file or directory to each shard's scratch directory (repeatable)", options.inputs)
+        ->take_all();
 }
 
 /// Adds a command that has options of its own beside those of a submission.

@@ -95,7 +95,8 @@ void warn_of_plain_braces(const JobDescription& job, const SubmitOptions& option
 }
 
 /// A task that runs in a scratch directory also needs the files at its relative paths to be staged.
-void add_staged_files(Submission& submission, std::vector<std::string> inputs) {
+void add_staged_files(Submission& submission, const SubmitOptions& options) {
+    std::vector<std::string> inputs = options.inputs;
     JobDescription& job = submission.job;
     if (varies(job, job.directory))
         refuse("--cwd cannot hold {{}} when files travel with --input or --output");
@@ -121,16 +122,16 @@ void add_staged_files(Submission& submission, std::vector<std::string> inputs) {
         if (needs_staging(path, "the file") && std::ranges::count(job.outputs, path) == 0)
             job.outputs.push_back(path);
     }
-    with_subject([] { return "--input"; }, [&] { add_inputs(submission, inputs); });
+    with_subject([&] { return options.inputs_option; }, [&] { add_inputs(submission, inputs); });
 }
 
-void warn_if_program_not_staged(const JobDescription& job) {
+void warn_if_program_not_staged(const JobDescription& job, const SubmitOptions& options) {
     if (job.command.empty() || job.from_catalogue) return;
     const std::string& name = job.command.front();
     if (is_relative(name) && name.find('/') != std::string::npos && ::access(name.c_str(), X_OK) == 0)
         note(fmt::format(
-            "htcgrid: warning: {0} is looked for in the home at that site; to send this one, add --input {0}",
-            printable(name)));
+            "htcgrid: warning: {0} is looked for in the home at that site; to send this one, add {1} {0}",
+            printable(name), options.inputs_option));
 }
 
 void check_needs_no_delegation(const JobDescription& job) {
@@ -293,12 +294,12 @@ Submission submission_from_options(const SubmitOptions& options, api::Gateway& g
     warn_of_parallels_syntax(job);
 
     if (is_local && job.container) anchor_container(job.container, task_directory({}));
-    if (stages_files) add_staged_files(submission, options.inputs);
+    if (stages_files) add_staged_files(submission, options);
     if (locality == Locality::remote_gateway) job.directory = options.job.directory;
     if (locality == Locality::remote_site) job.directory = relative_to_home(job.directory);
     if (options.tasks) add_tasks_from_file(submission, *options.tasks, is_local);
     validate(job, options.into ? assumed_earlier_tasks(job) : EarlierTasks{});
-    if (locality == Locality::remote_site && job.directory.empty()) warn_if_program_not_staged(job);
+    if (!is_local && !stages_files && job.directory.empty()) warn_if_program_not_staged(job, options);
     if (is_local && !options.starts_later()) check_files(job, gateway);
     return submission;
 }

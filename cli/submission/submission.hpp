@@ -28,6 +28,7 @@ struct SubmitOptions {
     std::vector<std::string> tables;
     std::vector<std::string> variables;
     std::vector<std::string> inputs;
+    std::string inputs_option = "--input";  ///< What the command calls the option that gives `inputs`.
     std::set<std::string> given;     ///< The names of the given options, since one may restate a default.
     std::vector<std::string> order;  ///< The same names in the order of the command line, with repeats.
     bool clean_environment = false;

@@ -21,7 +21,8 @@ StoredCredential find_credential(db::Connection& connection, const auth::Caller&
         row.read(found.id, owner, found.subject, found.ends_at);
         if (caller.owns(owner, found.subject)) return found;
     }
-    fail(ErrorKind::not_found, "there is no delegated credential {}", quote(key));
+    // The part after a slash is the gateway's own, and keeps different owners' names apart.
+    fail(ErrorKind::not_found, "there is no delegated credential {}", quote(key.substr(0, key.find('/'))));
 }
 
 bool refresh_credential(db::Connection& connection, CredentialId credential, const SealedProxy& proxy) {

@@ -216,8 +216,7 @@ private:
                 make_directories((sandbox.root() / output).parent_path());
         }
         const bool wants_new = spec.new_files_are_outputs == true;
-        if (wants_new) sandbox.note_files();
-        run_program(resolved, task, message);
+        run_program(resolved, task, message, wants_new ? &sandbox : nullptr);
         wire::Result& result = *message.mutable_result();
         if (result.ending() == wire::LOST || result.ending() == wire::LAUNCHER_STOPPED) return;
         const auto problem =
@@ -229,7 +228,9 @@ private:
         }
     }
 
-    void run_program(const ResolvedTask& resolved, const wire::RunTask& task, wire::FromShepherd& message) {
+    /// The files of `watched` are noted once all inputs are there, so that no input counts as a new file.
+    void run_program(const ResolvedTask& resolved, const wire::RunTask& task, wire::FromShepherd& message,
+                     Sandbox* watched = nullptr) {
         TaskProcess process = make_process(resolved, shared_, {task, setup_, account_});
         if (resolved.spec.builtin == true) process.arguments.at(0) = sibling_program(process.arguments.at(0));
         std::optional<TemporaryFile> proxy;
@@ -240,6 +241,7 @@ private:
             prepare_private_directory(private_directory_, process, resolved.spec, task);
         const HelperRunner helpers{setup_, launcher_, child_signals_.get()};
         fetch_url_inputs(resolved.spec, process, helpers);
+        if (watched != nullptr) watched->note_files();
         std::optional<container::PreparedContainer> in_container;
         if (resolved.spec.container)
             in_container =

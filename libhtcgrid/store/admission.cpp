@@ -149,9 +149,11 @@ Admitted admit_job(db::Connection& connection, const std::string& owner, const J
              "limit is {}",
              with_commas(std::ssize(grouping.groups)), with_commas(limits::task_groups));
     }
+    const bool is_one_unnamed_task = job.tasks.size() == 1 && job.tasks.front().name.empty();
     for (const TaskGroup& group : grouping.groups) {
-        with_subject([&] { return describe_first_task(job, group); },
-                     [&] { admit(stand_in_for(job, group), group, RequestSource::task); });
+        const auto admit_group = [&] { admit(stand_in_for(job, group), group, RequestSource::task); };
+        is_one_unnamed_task ? admit_group()
+                            : with_subject([&] { return describe_first_task(job, group); }, admit_group);
     }
     check_container_runtimes(job, admitted, sites);
     return admitted;

@@ -80,14 +80,7 @@ int verify_voms(const std::string& voms_directory, const std::string& ca_directo
         std::tm expiry{};
         ::strptime(attributes.date2.c_str(), "%Y%m%d%H%M%S", &expiry);
         lines += fmt::format("{}\n", ::timegm(&expiry));
-        for (const std::string& role : attributes.fqan) {
-            // The library checks that the server is trusted for its organisation, but not that it speaks only
-            // for that.
-            if (!(role + "/").starts_with("/" + attributes.voname + "/"))
-                return report(exit_task_failed, fmt::format("{} is not an attribute of {}", quote(role),
-                                                            quote(attributes.voname)));
-            lines += printable(role) + "\n";
-        }
+        for (const std::string& role : attributes.fqan) lines += printable(role) + "\n";
     }
     return report(exit_success, lines);
 }

@@ -168,7 +168,7 @@ def test_one_bad_entry_does_not_affect_the_others(gram, ann):
     )
     assert [cause in entry["reason"] for cause, entry in zip(causes, entries, strict=True)] == [
         True
-    ] * 7, entries
+    ] * 7
     first, last = entries[0]["id"], entries[-1]["id"]
     assert ann.jobs() == [first, last] and ann.wait(first)["ExitCode"] == ann.wait(last)["ExitCode"] == "0"
     assert b"NodeAccess has no effect" in ann.request("GET", f"jobs/{last}/diagnose/errors").data

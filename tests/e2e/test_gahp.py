@@ -118,7 +118,7 @@ def test_a_bad_job_is_refused_with_the_cause(grid, gahp):
         "never closed": gahp.ad("", Arguments="it's"),
         "nonesuch': No such file": gahp.ad("", TransferInput="nonesuch"),
         "URL of one file": gahp.ad("", TransferInput="osdf:///x"),
-        "is a URL": gahp.ad("", Out="https://localhost/x"),
+        "is a URL": gahp.ad("", TransferOutputRemaps="x=https://localhost/x"),
         "within the job's directory": gahp.ad("", TransferOutput="../x"),
         "no site": gahp.ad("", Queue="nonesuch"),
         "must be a number": gahp.ad("", RequestMemory="much"),

@@ -162,7 +162,7 @@ def test_the_command_line_and_python_find_a_token_and_its_project_counts(gateway
         {"BEARER_TOKEN_FILE": "token"},
         {"XDG_RUNTIME_DIR": str(grid.work / "run")},
     )
-    script = "import htcgrid; print(htcgrid.Client().submit(['true'], hold=True).id)"
+    script = "import htcgrid; client = htcgrid.Client(); client.submit(['true'], after=client.job(1))"
     for way in ways:
         grid.submit("--hold", "--", "true", **remotely(gateway, **way))
         grid.call(
@@ -212,24 +212,24 @@ def test_each_person_keeps_one_account_of_a_pool(gateway, issuer):
 
 def test_a_role_must_be_verifiable_and_doctor_explains_the_mapping(gateway, issuer):
     grid = gateway.grid
-    server = gateway.ca.issue("voms.example")
+    server = gateway.ca.issue_for_voms()
     trust_voms_server(gateway.security, "atlas", server)
 
     def proxy(*roles, signer=server, options=()):
         file = grid.work / f"proxy-{len(list(grid.work.iterdir()))}"
-        return fake_voms_proxy(file, gateway.ca.issue("Dora"), signer, gateway.authorities, roles, *options)
+        return fake_voms_proxy(file, gateway.ca.issue_for_voms("Dora"), signer, gateway.authorities, roles, *options)
 
     good = proxy("/atlas/Role=NULL/Capability=NULL", "/atlas/Role=production/Capability=NULL")
     dora = Rest(gateway, good)
     assert dora.wait(dora.submit(adl("true")))["UserDomain"] == "atlas"
     assert "rule 4 gives it the account" in grid.text("doctor", "--credential", good)
     bad = {
-        proxy("/atlas/Role=production", signer=gateway.ca.issue("impostor")): "cannot be verified",
+        proxy("/atlas/Role=production", signer=gateway.ca.issue_for_voms("impostor")): "cannot be verified",
         proxy(
-            "/atlas/Role=production", signer=Authority("Other CA").issue("voms.example")
+            "/atlas/Role=production", signer=Authority("Other CA").issue_for_voms()
         ): "cannot be verified",
         proxy("/atlas/Role=production", options=("-vomslife", 1, "-pastac", "2:00")): "cannot be verified",
-        proxy("/atlas", "/cms/Role=production"): "is not an attribute of 'atlas'",
+        proxy("/atlas", "/cms/Role=production"): "cannot be verified",
     }
     for file, reason in bad.items():
         reply = Rest(gateway, file).request("GET", "jobs")
@@ -274,12 +274,12 @@ def test_two_roles_of_one_person_are_two_accounts_that_cannot_see_each_other(mak
     site = make_site(grid=rules).start()
     site.machine.start_slurm()
     site.add()
-    server = site.authority.issue("voms.example")
+    server = site.authority.issue_for_voms()
     trust_voms_server(site.security, "atlas", server)
 
     def with_roles(name, *roles):
         file = fake_voms_proxy(
-            site.base / name, site.authority.issue("Dora"), server, site.security / "certificates", roles
+            site.base / name, site.authority.issue_for_voms("Dora"), server, site.security / "certificates", roles
         )
 
         def request(method, path, *options):

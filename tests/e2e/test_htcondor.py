@@ -119,7 +119,7 @@ def test_the_arc_route_takes_a_token_reports_failures_and_removes_a_job(machine,
     issuer.audience = pool.gram.url
     # The issuer lies outside this machine's network, so the gateway is given its keys.
     keys = json.dumps({"keys": [key.public() for key in issuer.keys]})
-    pool.grid.sql(f"insert into issuer_keys (issuer, key_set) values ('{issuer.url}', '{keys}')")
+    pool.grid.sql(f"insert into issuer_keys values ('{issuer.url}', '{keys}', now())")
     write_files(pool.home, {"token": issuer.token(), "in": "text"})
     pool.route = f"grid_resource = arc localhost:{pool.gram.port}\nscitokens_file = {pool.home}/token"
     pool.submit("files", 'printf "[%s]" "$@" "$A"; cat - > made', FILES_AND_ARGUMENTS)

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness import ROOT, write_files
+from harness import ROOT, until, write_files
 
 NODE = "executable = node.sh\narguments = $(JOB)\noutput = logs/$(JOB).out\nqueue\n"
 
@@ -25,7 +25,7 @@ class Laptop:
     def finish(self, job, start, status):
         away = self.directory.rename(self.directory.with_name("away"))
         start()
-        self.grid.cli("wait", job, status=status, cwd=self.grid.base, env=self.options["env"])
+        until(lambda: self.grid.json("status", job)["ended"])
         away.rename(self.directory)
         self.grid.cli("wait", job, status=status, **self.options)
 
@@ -102,18 +102,12 @@ def test_a_farms_input_script_and_other_files_travel(laptop):
     records = "".join(f">{number}\nACGT\n" for number in range(50))
     script = '#!/bin/sh\ntest "$PWD" != "$1" && tr "$(cat letters)" acgt\n'
     write_files(laptop.directory, {"in.fa": records, "lower.sh": script, "letters": "ACGT"})
-    words = [
-        "farm",
-        "-i",
-        "in.fa",
-        "-o",
-        "out.fa",
-        "--records",
-        7,
-        "--input",
-        "letters",
-        "--input",
-        "lower.sh",
-    ]
+    words = ["farm", "-i", "in.fa", "-o", "out.fa", "--records", 7, "--send", "letters"]
     laptop.grid.cli(*words, "--", "./lower.sh", laptop.directory, **laptop.options)
     assert laptop.read("out.fa") == records.lower()
+
+    words += ["--retries", 0, "--shell", "! grep -q -f letters && echo none"]
+    write_files(laptop.directory, {"letters": ">42"})
+    laptop.grid.cli(*words, status=1, **laptop.options)
+    write_files(laptop.directory, {"letters": ">nothing"})
+    assert "'letters' has changed" in laptop.grid.refusal(*words, **laptop.options)
