@@ -15,7 +15,7 @@ SCRIPT = '#!/bin/sh\ncat - "sub/in put" > "re sult"; mkdir -p d/e; echo deep > d
 SCRIPT += ": > empty; touch undeclared\n"
 FILES = {"run.sh": SCRIPT + 'printf "[%s]" "$@" "$A"; echo oh >&2', "stdin": "one ", "data": "two"}
 JOB = (
-    '&(jobname=first)(executable=run.sh)(arguments="a b" "" "{}" "$HOME")'
+    '&(jobname=first)(executable=run.sh)(arguments="a b" "" "{}")'
     '(stdin=stdin)(stdout=out)(stderr=err)(gmlog=log)'
     '(environment=(A "<x>"))(inputfiles=("sub/in put" data))(outputfiles=("re sult" "")(d/ "")(empty ""))'
     "(memory=100)(walltime=5)(count=1)"
@@ -24,7 +24,7 @@ RESULTS = {
     "re sult": b"one two",
     "d/e/f": b"deep\n",
     "empty": b"",
-    "out": b"[a b][][{}][$HOME][<x>]",
+    "out": b"[a b][][{}][<x>]",
     "err": b"oh\n",
 }
 
@@ -84,11 +84,12 @@ SAME_JOBS = {
     "executables": shell_job("./tool", "(inputfiles=(tool tool))(executables=tool)(stdout=out)"),
     "unknown queue": shell_job("true", "(queue=nowhere)"),
     "unknown environment": shell_job("true", "(runtimeenvironment=NO/SUCH-1)"),
-    "escaping output": shell_job("true", '(outputfiles=("../x" ""))'),
 }
 # docs/arc.md lists these differences. Each has A-REX's state, and ours.
 DIFFERING_JOBS = {
-    "missing output": (shell_job("true", '(stdout=out)(outputfiles=(never ""))'), "FINISHED", "FAILED")
+    "missing output": (shell_job("true", '(stdout=out)(outputfiles=(never ""))'), "FINISHED", "FAILED"),
+    "escaping output": (shell_job("true", '(outputfiles=("../x" ""))'), "FINISHED", "FAILED"),
+    "variable": ('&(executable=/usr/bin/test)(arguments=-d "$HOME")', "FINISHED", "FAILED"),
 }
 # Each is a method, a path and a body.
 SAME_REQUESTS = [
@@ -96,7 +97,6 @@ SAME_REQUESTS = [
     ("POST", "jobs?action=new", "<ActivityDescription/>"),
     ("POST", "jobs?action=new", "&(executable="),
     ("POST", "jobs?action=new", adl("true", resources="<QueueName>nowhere</QueueName>")),
-    ("POST", "jobs?action=new", adl("true", ["../x"])),
     ("POST", "jobs?action=new", "+(&(executable=/bin/true))(&(executable=/bin/true)(queue=nowhere))"),
     *[
         ("POST", f"jobs?action={action}", "<jobs><job><id>none</id></job></jobs>")
@@ -162,6 +162,8 @@ def test_the_same_jobs_and_requests_give_the_same_results_as_on_a_real_arex(mach
 
     answers = [{request: answer(arc, *request) for request in SAME_REQUESTS} for arc in servers]
     assert answers[1] == answers[0]
+    escaping = ("POST", "jobs?action=new", adl("true", ["../x"]))
+    assert [answer(arc, *escaping)[1] for arc in servers] == [["201", "ACCEPTING"], ["500"]]
 
     def outcome(arc, job):
         """A job that is refused is as good as one that fails without running."""

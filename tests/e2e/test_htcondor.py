@@ -1,6 +1,7 @@
 """Real Condor-G and DAGMan, as a client over HTTPS and as the yardstick for `htcgrid dag`."""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -34,7 +35,9 @@ class Pool:
         shutil.copy(self.gram.ann.file, self.home / "proxy")
         options = {"HTCONDOR_USER": "ann", "X509_CERT_DIR": str(self.home / "certificates")}
         if route == "arc":
-            self.route = f"grid_resource = arc localhost:{self.gram.port}\nx509userproxy = {self.home}/proxy"
+            [lines] = re.findall("grid_resource = arc [^`]*</Key>.*", (ROOT / "docs/arc.md").read_text())
+            lines = lines.replace("gw.example.org:8443", f"localhost:{self.gram.port}")
+            self.route = lines.replace("/tmp/x509up_u1000", f"{self.home}/proxy")
         else:
             self.route = "grid_resource = batch htcgrid"
             options["HTCONDOR_CONF"] = str(self.install_gahp())
@@ -92,7 +95,7 @@ def test_dagman_runs_eight_tiles_with_a_retry_and_a_restart_and_equals_a_serial_
     submit_file.write_text(submit_file.read_text().replace("grid_resource = batch htcgrid", pool.route))
     shutil.copy(flow / "step.awk", pool.grid.work)
     (flow / "flaky.sh").write_text(
-        f'#!/bin/sh\n[ "$TRY" = 1 ] && exec {pool.grid.work}/step.awk "$@"\nexit 7\n'
+        f'#!/bin/sh\n[ "$TRY" = 1 ] && exec {pool.grid.work}/step.awk "$@"\ntouch $2.txt; exit 7\n'
     )
     with (flow / "daymet.dag").open("a") as dag:
         dag.write('VARS t3_lapse_tmin APPEND executable="flaky.sh" environment="TRY=$(RETRY)"\n')
