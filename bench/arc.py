@@ -19,7 +19,7 @@ from commands import output_of, report
 from figures import Figure, ratios
 
 AREX = "https://localhost:9443/arex"
-DESCRIPTION = '&(executable="/bin/echo")(arguments="done")(stdout="out")'
+DESCRIPTION = '&(executable="/bin/echo")(arguments="done")(stdout="out")(outputFiles=("out" ""))'
 
 
 @contextlib.contextmanager
@@ -92,7 +92,7 @@ def comparison(title: str, theirs: list[float], ours: list[float], at_least: flo
     return Figure(title, ratios(theirs, ours), at_least=at_least, detail=detail)
 
 
-def main(jobs: int = 500, rounds: int = 5) -> None:
+def main(jobs: int = 500, rounds: int = 3) -> None:
     with gateway() as base:
         ours = report("env")["HTCGRID_ARC"]
         with running_arex(base):

@@ -59,6 +59,21 @@ DoneNodes nodes_done_in(api::Gateway& gateway, JobId job) {
     return done;
 }
 
+/// A resumed workflow on a remote gateway starts from the files here, so the earlier results must be among
+/// them.
+void check_files_returned(api::Gateway& gateway, JobId job) {
+    if (!gateway.output_files({job}, {}, true).files.empty())
+        refuse("the results of job {0} are still at the gateway: get them with 'htcgrid fetch {0}'",
+               number(job));
+    const TaskPage failed = gateway.tasks(job, {.limit = limits::page_rows, .state = TaskState::failed});
+    const auto has_lost_output = [](const TaskStatus& task) { return task.reason == Reason::output; };
+    const bool was_stopped = gateway.status(job).state == TaskState::cancelled ||
+                             std::ranges::any_of(failed.tasks, has_lost_output);
+    if (was_stopped && gateway.output_files({job}, {}, false).files.empty())
+        refuse("job {0} has not returned its files: let it go on with 'htcgrid retry --cancelled {0}'",
+               number(job));
+}
+
 LoadedDag load_dag(const DagCommand& command, const JobDescription& job, const fs::path& directory,
                    const LoadOptions& load) {
     LoadedDag loaded{directory};
@@ -132,8 +147,11 @@ int dag(const DagCommand& command, const SubmitOptions& options) {
     BatchJobLaunchers launchers{gateway, options.job.site, command.wait && !options.dry_run};
     Submission submission = workflow_submission(command.file, options, gateway.transport().is_local());
     LoadOptions load{.is_dry_run = options.dry_run};
-    if (command.resume_from)
-        load.done = nodes_done_in(gateway, resolve_target(gateway, *command.resume_from).job);
+    if (command.resume_from) {
+        const JobId earlier = resolve_target(gateway, *command.resume_from).job;
+        load.done = nodes_done_in(gateway, earlier);
+        if (!gateway.transport().is_local() && !load.done.empty()) check_files_returned(gateway, earlier);
+    }
     // For a remote site, the DAG nodes run here with the files, and submit their jobs to that site.
     const bool is_remote = locality_of(submission.job, gateway) == Locality::remote_site;
     if (is_remote) load.remote_site = std::exchange(submission.job.site, local_site);

@@ -109,7 +109,11 @@ private:
         if (is_true(text_of(node))) refuse("this gateway cannot do that: leave it out");
     }
 
-    void read_identification(Node node) { read_children(node, {{"Name", into(activity_.name)}}); }
+    void read_identification(Node node) {
+        read_children(node, {{"Name", into(activity_.name)}});
+        if (std::ssize(activity_.name) > limits::path_bytes)
+            refuse("the limit for a job's name is {} bytes", with_commas(limits::path_bytes));
+    }
 
     void read_application(Node application) {
         const auto stream = [](std::string& path) {

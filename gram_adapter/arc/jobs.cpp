@@ -1,4 +1,6 @@
 // The list of a caller's jobs, and the requests that ask about several jobs or act on them.
+#include <set>
+
 #include "gram_adapter/arc/call.hpp"
 #include "gram_adapter/arc/messages.hpp"
 #include "gram_adapter/store/delegations.hpp"
@@ -108,7 +110,8 @@ void add_outcomes(const Call& call, const JobAction& action, xml::Node list) {
     if (std::ssize(ids) > limits::jobs_per_wait)
         fail(ErrorKind::too_large, "the limit is {} jobs in one request", with_commas(limits::jobs_per_wait));
     const std::map<std::string, Session> sessions = store::find_sessions(call.connection(), caller, ids);
-    for (const std::string& id : ids) {
+    for (std::set<std::string> answered; const std::string& id : ids) {
+        if (!answered.insert(id).second) continue;
         try {
             if (!sessions.contains(id)) fail(ErrorKind::not_found, "Job not found");
             action.add_entry(call, sessions.at(id), list);

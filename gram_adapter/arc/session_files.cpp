@@ -8,6 +8,17 @@ namespace {
 
 constexpr TaskIndex only_task = 1;
 
+/// A job with output that nobody has fetched would never expire. Its captured streams are only copies of its
+/// output files, so they need not be fetched too.
+void mark_fetched(db::Connection& connection, const std::string& owner, JobId job,
+                  const api::OutputFile& file) {
+    std::vector<api::OutputFile> fetched{file};
+    if (constexpr int streams = 2; file.output_number > streams) {
+        for (int stream = 1; stream <= streams; ++stream) fetched.emplace_back(file).output_number = stream;
+    }
+    store::mark_delivered(connection, owner, job, fetched);
+}
+
 }  // namespace
 
 std::vector<api::OutputFile> SessionFiles::streams() const {
@@ -30,9 +41,7 @@ gram::Download SessionFiles::download_of(const api::OutputFile& file) const {
     return {file.size, [file, owner = session_.owner, job = session_.job](db::Connection& connection,
                                                                           std::int64_t offset) {
                 std::string piece = store::output_piece(connection, owner, job, file, offset);
-                // A job with output that nobody has fetched would never expire.
-                if (offset + std::ssize(piece) == file.size)
-                    store::mark_delivered(connection, owner, job, {file});
+                if (offset + std::ssize(piece) == file.size) mark_fetched(connection, owner, job, file);
                 return piece;
             }};
 }
@@ -43,7 +52,7 @@ std::optional<gram::Download> SessionFiles::open(const std::string& name) const 
                                 ? store::find_output_file(connection, session_.job, only_task, name)
                                 : std::nullopt) {
         if (output->size == 0 && call_.is_reading())
-            store::mark_delivered(connection, session_.owner, session_.job, {*output});
+            mark_fetched(connection, session_.owner, session_.job, *output);
         return download_of(*output);
     }
     for (const api::OutputFile& stream : streams()) {

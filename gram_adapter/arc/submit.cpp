@@ -47,6 +47,8 @@ std::string submit_one(const Call& call, const auth::Caller& caller, const std::
     job.key = random_token();
     job.description = with_request_defaults(call, text);
     const Activity activity = parse_activity(job.description);
+    if (!activity.client_key.empty() && !call.parameter("instances").empty())
+        refuse("a Key stands for one job, so it cannot go with instances");
     const std::vector<store::SessionInput> inputs = session_inputs_of(activity);
     const bool needs_sites = !activity.runtime_environments.empty() || !activity.platform.empty();
     job.job = translate(activity, fmt::format("{}{}/jobs/{}", call.request.base_url, call.base_path, job.key),
@@ -83,6 +85,9 @@ std::vector<Description> descriptions_in(const Call& call) {
     if (!instances || *instances < 1 || *instances > limits::jobs_per_submission || descriptions.size() != 1)
         refuse("instances is for one description, and is from 1 to {}",
                with_commas(limits::jobs_per_submission));
+    const auto* const text = std::get_if<std::string>(&descriptions.front());
+    if (text != nullptr && std::ssize(*text) * *instances > limits::multijob_bytes)
+        fail(ErrorKind::too_large, "the description is too large for so many instances: ask for fewer");
     descriptions.resize(*instances, Description{descriptions.front()});
     return descriptions;
 }

@@ -5,6 +5,7 @@
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/awaited_inputs.hpp"
 #include "libhtcgrid/store/file_store.hpp"
+#include "libhtcgrid/store/incoming_file.hpp"
 #include "libhtcgrid/store/purge.hpp"
 #include "schemas/grid_jobs.sql.hpp"
 #include "schemas/interventions.sql.hpp"
@@ -175,6 +176,8 @@ void clean_session(Database& database, const Session& session) {
     database.change([&](Ledger& ledger) {
         if (!has_ended(lock_target(ledger, session.owner, {session.job})))
             act_on(ledger, {session.job}, Action::cancel);
+        // A retry would lack its inputs, and no client could fetch its outputs.
+        await_inputs(ledger, session.job, "it is submitted anew, since its client has cleaned it");
         ledger.connection().send(sql::mark_grid_jobs_destroyed, db::column(std::array{session.id}));
         ledger.audit({AuditAction::destroy, session.job, session.owner});
         delete_files_if_ended(ledger, session.id, session.job);
@@ -184,6 +187,7 @@ void clean_session(Database& database, const Session& session) {
 
 std::optional<Duration> reap_sessions(Database& database) {
     db::Connection& connection = database.connection();
+    remove_broken_uploads(connection);
     const db::Rows due = connection.run(sql::find_due_sessions);
     for (db::Row row : due) {
         GridJobId id{};

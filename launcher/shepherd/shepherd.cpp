@@ -219,9 +219,15 @@ private:
         run_program(resolved, task, message, wants_new ? &sandbox : nullptr);
         wire::Result& result = *message.mutable_result();
         if (result.ending() == wire::LOST || result.ending() == wire::LAUNCHER_STOPPED) return;
-        const auto problem =
-            collect_outputs(sandbox, setup_.scratch(),
-                            wants_new ? sandbox.with_new_files(spec.outputs) : spec.outputs, result);
+        std::vector<std::string> outputs = spec.outputs;
+        // What could not be sent to its URL would otherwise be lost with the scratch directory.
+        if (result.ending() == wire::OUTPUT_FAILED) {
+            for (const UrlOutput& output : spec.url_outputs) {
+                if (std::ranges::count(outputs, output.name) == 0) outputs.push_back(output.name);
+            }
+        }
+        const auto problem = collect_outputs(sandbox, setup_.scratch(),
+                                             wants_new ? sandbox.with_new_files(outputs) : outputs, result);
         // Missing output files are not reported for a task that has failed anyway.
         if (problem && result.ending() == wire::EXITED && result.exit_code() == 0) {
             set_failure(result, wire::OUTPUT_FAILED, *problem);

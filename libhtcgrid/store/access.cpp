@@ -33,7 +33,12 @@ api::AccessList revoke_access(Database& database, const api::AccessFilter& filte
         fail(ErrorKind::not_found, "there is no {} {}: see 'htcgrid admin access'",
              name_of(filter.kind.value_or(api::AccessKind::token)), *filter.id);
     }
-    for (const api::IssuedCredential& one : list.access) revoke_access(database, one);
+    for (const api::IssuedCredential& one : list.access) {
+        // Whatever else lets its holder act as the account would reach the next holder's jobs.
+        if (one.kind == api::AccessKind::assignment)
+            revoke_access(database, api::AccessFilter{.user = one.user});
+        revoke_access(database, one);
+    }
     return list;
 }
 

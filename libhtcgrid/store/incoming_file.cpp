@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <mutex>
+
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/store/file_store.hpp"
@@ -11,6 +13,35 @@
 #include "schemas/files.sql.hpp"
 
 namespace htcgrid::store {
+namespace {
+
+/// The owners and digests of uploads that have broken off. A destructor has no connection to delete them
+/// with.
+struct BrokenUploads {
+    std::mutex mutex;
+    std::vector<std::pair<std::string, std::string>> files;
+};
+
+BrokenUploads& broken_uploads() {
+    static BrokenUploads uploads;
+    return uploads;
+}
+
+}  // namespace
+
+void remove_broken_uploads(db::Connection& connection) {
+    std::unique_lock lock{broken_uploads().mutex};
+    const auto files = std::exchange(broken_uploads().files, {});
+    lock.unlock();
+    for (const auto& [owner, digest] : files) connection.run(sql::drop_unfinished_file, owner, digest);
+    if (!files.empty()) remove_discarded_files(connection);
+}
+
+IncomingFile::~IncomingFile() {
+    if (id_ == 0) return;
+    const std::scoped_lock lock{broken_uploads().mutex};
+    broken_uploads().files.emplace_back(owner_, provisional_digest_);
+}
 
 void IncomingFile::add(db::Connection& connection, std::string_view bytes) {
     digest_.add(bytes);
@@ -24,9 +55,11 @@ void IncomingFile::add(db::Connection& connection, std::string_view bytes) {
 void IncomingFile::store(db::Connection& connection, std::string_view piece) {
     // Each step costs a commit, so the limit on stored bytes is checked at only some of the pieces.
     constexpr std::int64_t bytes_between_checks = 64 * mebibyte;
+    if (id_ == 0) remove_broken_uploads(connection);
     const std::int64_t end = stored_ + std::ssize(piece);
     if (id_ == 0 || end >= declared_ + bytes_between_checks) {
-        check_room_for_file(connection, owner_, provisional_digest_, end - declared_);
+        // Only the further bytes need room, so they are offered as a file that is not counted yet.
+        check_room_for_file(connection, owner_, "", end - declared_);
         id_ = connection.run(sql::open_file, owner_, provisional_digest_, end).front().next<std::int64_t>();
         declared_ = end;
     }
@@ -67,6 +100,7 @@ std::string IncomingFile::finish(db::Connection& connection) {
             connection.send(sql::drop_unfinished_file, owner_, provisional_digest_);
         });
     }
+    id_ = 0;
     remove_discarded_files(connection);
     return digest;
 }

@@ -192,7 +192,10 @@ std::optional<api::OutputFile> find_output_file(db::Connection& connection, JobI
 }
 
 void forget_output_file(db::Connection& connection, JobId job, const api::OutputFile& file) {
-    connection.run(sql::forget_output_file, job, file.index, db::bytea(file.name));
+    connection.transact([&] {
+        restart_expiry(connection, job);
+        connection.send(sql::forget_output_file, job, file.index, db::bytea(file.name));
+    });
 }
 
 void mark_delivered(db::Connection& connection, const std::string& owner, JobId job,

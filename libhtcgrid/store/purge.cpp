@@ -238,11 +238,12 @@ api::Affected purge_done_tasks(Database& database, const std::string& owner, Job
 void purge_files_of(Ledger& ledger, JobId job) {
     db::Connection& connection = ledger.connection();
     const std::string owner = ledger.find(job)->owner;
+    restart_expiry(connection, job);
     remove_output(ledger, job, every_index);
     std::vector<std::int64_t> files;
     Timestamp attached;
     for (db::Row row : connection.run(sql::detach_files, job)) row.read(files.emplace_back(), attached);
-    if (!files.empty()) connection.send(sql::purge_files, owner, db::column(files), attached);
+    connection.send(sql::purge_files, owner, db::column(files), attached);
     ledger.audit({AuditAction::purge, job, owner, "its files and output"});
 }
 

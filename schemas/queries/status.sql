@@ -3,7 +3,7 @@ select job.id, held, waiting, ready, running, done, failed, cancelled, name, job
        cpus, coalesce(asked_memory, memory), amounts, coalesce(asked_time_us, time_limit_us), mode, nodes, ranks, pools,
        submitted_at, started_at, ended_at, version,
        (select count(*) from claim_with_pending_action where job_id = job.id), coalesce(key, ''), is_workflow,
-       coalesce(notice, case when ended_at is null then 'held until ' || awaited end),
+       coalesce(notice, case when ended_at is null and started_at is null then 'held until ' || awaited end),
        openness, result, submitter_job, submitter_index
 from unnest($2::bigint[]) with ordinality as wanted (id, position),
      lateral (select * from job where id = wanted.id offset 0) as job,

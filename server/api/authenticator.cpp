@@ -28,9 +28,9 @@ void Authenticator::check_admitted(const Requester& requester, db::Connection& c
          quote(requester.account));
 }
 
-auth::Caller Authenticator::identify(const Request& request, db::Connection& connection,
+auth::Caller Authenticator::identify(const Request& request, bool is_within_limit, db::Connection& connection,
                                      Requester& requester) {
-    auth::Caller caller = by_credential(request, connection, requester);
+    auth::Caller caller = by_credential(request, is_within_limit, connection, requester);
     std::vector<std::string>& accounts = caller.accounts;
     // A certificate must not fall back on another of its accounts when its default one is shut out.
     requester.account = accounts.front();
@@ -47,8 +47,8 @@ auth::Caller Authenticator::identify(const Request& request, db::Connection& con
     return caller;
 }
 
-auth::Caller Authenticator::by_credential(const Request& request, db::Connection& connection,
-                                          Requester& requester) {
+auth::Caller Authenticator::by_credential(const Request& request, bool is_within_limit,
+                                          db::Connection& connection, Requester& requester) {
     Peer& peer = *request.peer;
     if (peer.uid == own_.uid) return {.accounts = {own_.name}};
     if (peer.uid) requester.account = account_of(*peer.uid).name;
@@ -65,7 +65,8 @@ auth::Caller Authenticator::by_credential(const Request& request, db::Connection
     }
     if (peer.is_plain || !grid_users_)
         fail(ErrorKind::forbidden, "this port is for the status page: log in with 'htcgrid web'");
-    if (bearer && is_grid_token(*bearer)) return grid_users_->by_token(*bearer, connection, requester);
+    if (bearer && is_grid_token(*bearer))
+        return grid_users_->by_token(*bearer, is_within_limit, connection, requester);
     if (bearer) {
         store::identify_token(connection, *bearer, requester);
         return {.accounts = {requester.account}};

@@ -33,15 +33,15 @@ public:
 
     /// Throws an Error of kind `forbidden` that gives the reason. Even then, `requester` has what was found
     /// out.
-    [[nodiscard]] auth::Caller identify(const Request& request, db::Connection& connection,
-                                        Requester& requester);
+    [[nodiscard]] auth::Caller identify(const Request& request, bool is_within_limit,
+                                        db::Connection& connection, Requester& requester);
 
     /// Throws an Error of kind `forbidden` if the requester is banned, or may not use the gateway at all.
     void check_admitted(const Requester& requester, db::Connection& connection) const;
 
 private:
-    [[nodiscard]] auth::Caller by_credential(const Request& request, db::Connection& connection,
-                                             Requester& requester);
+    [[nodiscard]] auth::Caller by_credential(const Request& request, bool is_within_limit,
+                                             db::Connection& connection, Requester& requester);
 
     Account own_ = account_of(::geteuid());
     std::unique_ptr<GridUsers> grid_users_;

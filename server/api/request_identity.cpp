@@ -53,8 +53,9 @@ RequestIdentity::RequestIdentity(Authenticator& authenticator, AnonymousRateLimi
       has_credential_{!peer_.chain.empty() || !request.authorization.empty()} {
     Requester requester{.address = peer_.uid ? host_name() : to_string(peer_.address),
                         .protocol = std::string{protocol}};
-    auth_error_ =
-        failure_of([&] { caller_ = authenticator.identify(request, database.connection(), requester); });
+    auth_error_ = failure_of([&] {
+        caller_ = authenticator.identify(request, is_within_limit_, database.connection(), requester);
+    });
     database_.set_requester(std::move(requester));
 }
 

@@ -11,6 +11,7 @@
 #include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
+#include "libhtcgrid/model/spec_codec.hpp"
 #include "libhtcgrid/model/work.hpp"
 #include "libhtcgrid/store/access.hpp"
 #include "libhtcgrid/store/actions.hpp"
@@ -150,6 +151,8 @@ Response explain(Call& call) {
 Response act(Call& call) {
     const auto request =
         call.body.empty() ? TaskUpdate{} : api::parse_request<TaskUpdate>(std::move(call.body));
+    if (request.max_running || encode(request.changes) != encode(TaskSpec{}))
+        call.caller.require(auth::Scope::modify);
     return json(
         store::act(call.database, call.owner, call.target(), parse_name<Action>(call.last_segment), request));
 }

@@ -52,12 +52,19 @@ auth::Caller GridUsers::by_certificate(const auth::Chain& chain, std::optional<a
     return caller;
 }
 
-auth::Caller GridUsers::by_token(const std::string& text, db::Connection& connection, Requester& requester) {
+auth::Caller GridUsers::by_token(const std::string& text, bool may_verify, db::Connection& connection,
+                                 Requester& requester) {
     const std::shared_ptr<const Settings> settings = settings_.get();
     const GridToken token = read_grid_token(text);
     check_claims(token, settings->grid, https_port_, time_now());
     const std::string key_set = keys_.key_set_for(connection, token.identity.issuer, token.key_id);
+    if (!has_key(key_set, token.key_id))
+        fail(ErrorKind::forbidden, "the token cannot be verified: its issuer has no key {}",
+             quote(token.key_id));
     verify_once(text + key_set, [&] {
+        if (!may_verify)
+            fail(ErrorKind::unavailable,
+                 "your address has sent too many requests that were refused: try again");
         verify_token_signature(text, token.identity.issuer, key_set);
         return VerifiedRoles{.expiry = token.expiry};
     });

@@ -26,7 +26,8 @@ public:
     [[nodiscard]] auth::Caller by_certificate(const auth::Chain& chain,
                                               std::optional<auth::VerifiedChain>& verified,
                                               db::Connection& connection, Requester& requester);
-    [[nodiscard]] auth::Caller by_token(const std::string& text, db::Connection& connection,
+    /// Checking a signature starts a process, so without `may_verify` only a known token passes.
+    [[nodiscard]] auth::Caller by_token(const std::string& text, bool may_verify, db::Connection& connection,
                                         Requester& requester);
 
 private:

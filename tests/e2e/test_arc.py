@@ -1,5 +1,6 @@
 """ARC's REST interface, request by request."""
 
+import contextlib
 import hashlib
 import http.server
 import json
@@ -14,6 +15,7 @@ import pytest
 from arc import Rest, adl
 from harness import kill, until
 from schedulers import StandIn
+from soap import ME
 
 
 @pytest.fixture
@@ -118,6 +120,26 @@ def test_an_upload_that_breaks_off_starts_nothing_and_the_job_ends_in_time(make_
     )
 
 
+def test_an_upload_stops_at_the_owners_limit_and_leaves_nothing(gram, ann):
+    gram.grid.cli("admin", "share", "set", "--user", ME, "--max-stored", "150M")
+    job = ann.submit(adl("wc -c < data", ["data"]))
+    with contextlib.suppress(OSError):  # The gateway may close the connection before the client reads.
+        assert ann.put(job, "data", bytes(200 << 20)).status == 413
+    assert ann.state(job) == "PREPARING" and ann.put(job, "data", bytes(100 << 20)).status == 200
+    assert ann.wait(job) and ann.get(job, "out").data == b"104857600\n"
+    assert gram.grid.sql("select count(*) from file where not complete") == "0"
+
+
+def test_a_job_expires_once_its_files_are_fetched_or_cleaned(make_gram):
+    gram = make_gram(settings='keep_jobs = "1s"')
+    ann = Rest(gram, gram.ann.file)
+    fetched, cleaned = (ann.submit(adl("head -c 3000000 /dev/zero")) for _ in range(2))
+    until(lambda: gram.grid.sql("select count(*) from job where kept_from = 'infinity'") == "2")
+    assert len(ann.get(fetched, "out").data) == 3000000 and ann.get(fetched, "err").status == 200
+    ann.act("clean", cleaned)
+    until(lambda: gram.grid.json("list")["jobs"] == [])
+
+
 def test_no_path_leaves_a_session_and_nobody_sees_anothers(gram, ann):
     (gram.work / "secret").write_text("secret")
     for name in ("../x", "/etc/passwd", "a/../../x"):
@@ -166,9 +188,7 @@ def test_one_bad_entry_does_not_affect_the_others(gram, ann):
         "WallTime: ",
         "Created",
     )
-    assert [cause in entry["reason"] for cause, entry in zip(causes, entries, strict=True)] == [
-        True
-    ] * 7
+    assert [cause in entry["reason"] for cause, entry in zip(causes, entries, strict=True)] == [True] * 7
     first, last = entries[0]["id"], entries[-1]["id"]
     assert ann.jobs() == [first, last] and ann.wait(first)["ExitCode"] == ann.wait(last)["ExitCode"] == "0"
     assert b"NodeAccess has no effect" in ann.request("GET", f"jobs/{last}/diagnose/errors").data
@@ -183,7 +203,7 @@ def test_one_bad_entry_does_not_affect_the_others(gram, ann):
 
     xrsl = (
         '\ufeff(* saved on Windows *)\r\n+(&(Executable="/bin/echo")(arguments="a b" $(X))'
-        '(rsl_substitution=(X y)))\r\n'
+        "(rsl_substitution=(X y)))\r\n"
         '(&(rsl_substitution=(X y))(executable="/bin/echo")(arguments="a b" $(X))\r\n'
         '(stdout=o)(wallTime="2 hours, 1 minute"))'
         "(&(executable=/bin/true)(colour=red))"
@@ -211,7 +231,10 @@ def test_version_1_1_has_instances_and_token_delegation_and_a_key_makes_one_job(
     assert ann.get(job, "out").data == b"a.b.c" and ann.act("delegations", job)[0]["delegation_id"] == [name]
 
     keyed = adl("sleep 1000", application="<Key>submit#8.0</Key>")
+    assert "cannot go with instances" in ann.entries("new&instances=2", keyed)[0]["reason"]
+    assert ann.request("POST", "jobs?action=new&instances=1000", adl("#" * 100_000)).status == 413
     first = ann.submit(keyed)
+    assert len(ann.act("info", first, first)) == 1
     assert ann.submit(keyed) == first and ann.act("kill", first)[0]["status-code"] == "202"
     assert ann.wait(first)["State"] == ["arcrest:KILLED"] and ann.submit(keyed) != first
 
@@ -236,6 +259,7 @@ def test_failures_are_reported_and_a_restart_runs_the_job_again(gram, ann):
         lambda: gram.grid.sql("select count(*) from grid_session") == "4" and stored_bytes(gram.grid) < 1000
     )
     assert gram.grid.counts(5) == {"cancelled": 1}
+    assert "has cleaned it" in gram.grid.refusal("retry", "--cancelled", 5)
 
 
 def test_inputs_and_outputs_travel_by_url(gram, ann):
@@ -275,6 +299,7 @@ def test_inputs_and_outputs_travel_by_url(gram, ann):
             "HTTP status 404" in ann.wait(missing)["Error"]
             and "HTTP status 403" in ann.wait(refused)["Error"]
         )
+        assert ann.get(refused, "a").status == 200 and ann.get(good, "result").status == 404
         storage.shutdown()
     assert "not a file, http" in ann.refusal('&(executable=/bin/true)(inputFiles=(a "root://localhost/a"))')
 

@@ -16,7 +16,7 @@ SCRIPT += ": > empty; touch undeclared\n"
 FILES = {"run.sh": SCRIPT + 'printf "[%s]" "$@" "$A"; echo oh >&2', "stdin": "one ", "data": "two"}
 JOB = (
     '&(jobname=first)(executable=run.sh)(arguments="a b" "" "{}")'
-    '(stdin=stdin)(stdout=out)(stderr=err)(gmlog=log)'
+    "(stdin=stdin)(stdout=out)(stderr=err)(gmlog=log)"
     '(environment=(A "<x>"))(inputfiles=("sub/in put" data))(outputfiles=("re sult" "")(d/ "")(empty ""))'
     "(memory=100)(walltime=5)(count=1)"
 )

@@ -63,7 +63,8 @@ def test_a_bad_token_is_refused_with_its_reason_and_no_other_issuer_is_contacted
     for token, reason in refusals.items():
         time.sleep(0.1)  # Strangers have a rate limit, beyond which their refusals are not logged.
         for path in ("jobs", "/v1/jobs"):
-            reply = Rest(gateway, token=token).request("GET", path)
+            client = Rest(gateway, token=token)
+            reply = until(lambda: (answer := client.request("GET", path)).status != 503 and answer)
             assert (reply.status, reason in reply.data.decode()) == (403, True), (reason, reply.data)
     assert (
         all(reason in gateway.grid.log() for reason in refusals.values()) and claims not in gateway.grid.log()
@@ -107,6 +108,8 @@ def test_each_request_needs_its_scope(gateway, issuer):
             ("POST", "jobs?action=clean", ids),
         ],
     }
+    creator = Rest(gateway, token=issuer.token(scope="compute.create"))
+    assert b"compute.modify" in creator.request("POST", "/v1/jobs/1/retry", '{"changes":{"shell":"id"}}').data
     for scope, needing in requests.items():
         lacking = Rest(gateway, token=issuer.token(scope=ALL_SCOPES.replace(f"compute.{scope}", "")))
         having = Rest(gateway, token=issuer.token(scope=f"compute.{scope}"))
@@ -206,7 +209,13 @@ def test_each_person_keeps_one_account_of_a_pool(gateway, issuer):
     assert [guest(name).status for name in ("x", "y", "x", "z")] == [200, 200, 200, 403]
     assert b"no account from guest01 to guest02 is free" in guest("z").data
     assert assignments() == {"guest01": "x", "guest02": "y"}
+    holder = Rest(gateway, token=issuer.token("x", **{"wlcg.groups": ["/guests"]}))
+    link = holder.request("POST", "/v1/links").data
+    login = Rest(gateway).request("POST", "/v1/login", json.dumps({"code": json.loads(link)["code"]}))
+    page = Rest(gateway, token=json.loads(login.data)["token"])
+    assert page.request("GET", "/v1/jobs").status == 200
     gateway.grid.cli("admin", "revoke", "assignment", 1)
+    assert page.request("GET", "/v1/jobs").status == 403
     assert guest("z").status == 200 and assignments() == {"guest01": "z", "guest02": "y"}
 
 
@@ -217,7 +226,9 @@ def test_a_role_must_be_verifiable_and_doctor_explains_the_mapping(gateway, issu
 
     def proxy(*roles, signer=server, options=()):
         file = grid.work / f"proxy-{len(list(grid.work.iterdir()))}"
-        return fake_voms_proxy(file, gateway.ca.issue_for_voms("Dora"), signer, gateway.authorities, roles, *options)
+        return fake_voms_proxy(
+            file, gateway.ca.issue_for_voms("Dora"), signer, gateway.authorities, roles, *options
+        )
 
     good = proxy("/atlas/Role=NULL/Capability=NULL", "/atlas/Role=production/Capability=NULL")
     dora = Rest(gateway, good)
@@ -225,9 +236,7 @@ def test_a_role_must_be_verifiable_and_doctor_explains_the_mapping(gateway, issu
     assert "rule 4 gives it the account" in grid.text("doctor", "--credential", good)
     bad = {
         proxy("/atlas/Role=production", signer=gateway.ca.issue_for_voms("impostor")): "cannot be verified",
-        proxy(
-            "/atlas/Role=production", signer=Authority("Other CA").issue_for_voms()
-        ): "cannot be verified",
+        proxy("/atlas/Role=production", signer=Authority("Other CA").issue_for_voms()): "cannot be verified",
         proxy("/atlas/Role=production", options=("-vomslife", 1, "-pastac", "2:00")): "cannot be verified",
         proxy("/atlas", "/cms/Role=production"): "cannot be verified",
     }
@@ -279,7 +288,11 @@ def test_two_roles_of_one_person_are_two_accounts_that_cannot_see_each_other(mak
 
     def with_roles(name, *roles):
         file = fake_voms_proxy(
-            site.base / name, site.authority.issue_for_voms("Dora"), server, site.security / "certificates", roles
+            site.base / name,
+            site.authority.issue_for_voms("Dora"),
+            server,
+            site.security / "certificates",
+            roles,
         )
 
         def request(method, path, *options):

@@ -87,6 +87,24 @@ def test_a_resumed_workflow_has_the_results_of_the_first_and_a_final_node_runs_l
     assert grid.read("runs") == "A\n" and laptop.read("b") == laptop.read("final") == "said A\n"
 
 
+def test_a_workflow_is_not_resumed_while_its_results_are_at_the_gateway(laptop):
+    grid = laptop.grid
+    script = f"#!/bin/sh\necho said; [ $1 = A ] || until [ -e {grid.work}/go ]; do sleep 0.1; done\n"
+    dag = "JOB A n.sub\nJOB B n.sub\nPARENT A CHILD B\n"
+    write_files(laptop.directory, {"x.dag": dag, "n.sub": NODE, "node.sh": script, "logs/keep": ""})
+    grid.cli("dag", "x.dag", **laptop.options)
+    until(lambda: grid.tasks(1)[1]["state"] == "running")
+    grid.cli("cancel", 1)
+    until(lambda: grid.json("status", 1)["ended"])
+    assert "retry --cancelled 1" in grid.refusal("dag", "x.dag", "--resume", 1, **laptop.options)
+    grid.open_gate()
+    grid.cli("retry", "--cancelled", 1)
+    until(lambda: grid.json("status", 1)["state"] == "done")
+    assert "htcgrid fetch 1" in grid.refusal("dag", "x.dag", "--resume", 1, **laptop.options)
+    grid.cli("fetch", 1, **laptop.options)
+    assert laptop.read("logs/A.out") == laptop.read("logs/B.out") == "said\n"
+
+
 def test_a_workflow_that_cannot_travel_is_refused(laptop):
     grid, home = laptop.grid, laptop.directory.parent
     files = {"n.sub": "executable = /bin/true\nqueue\n", "x.dag": "JOB A n.sub\n"}

@@ -124,6 +124,7 @@ void gather_changed_files(const wire::DirectoryCopy& copy, const fs::path& desti
     std::map<std::string, std::string> sent;
     for (const wire::Variable& file : copy.sent_files()) sent[file.name()] = file.value();
     make_directories(destination);
+    std::int64_t count = 0;
     try {
         for (const fs::directory_entry& entry : fs::recursive_directory_iterator{copy.path()}) {
             const fs::path name = entry.path().lexically_relative(copy.path());
@@ -131,9 +132,13 @@ void gather_changed_files(const wire::DirectoryCopy& copy, const fs::path& desti
             if (!entry.is_regular_file() ||
                 (before != sent.end() && before->second == digest_of_copied_file(entry)))
                 continue;
-            const fs::path link = (destination / copy.output_prefix() / name).lexically_normal();
-            make_directories(link.parent_path());
-            fs::create_symlink(entry, link);
+            // Whatever can fail must fail here, before the copy is marked as finished.
+            if (++count > limits::files_per_task)
+                refuse("the workflow has made more than the limit of {} files, so they stay in {}",
+                       with_commas(limits::files_per_task), quote(copy.path()));
+            const fs::path returned = (destination / copy.output_prefix() / name).lexically_normal();
+            make_directories(returned.parent_path());
+            fs::copy_file(entry, returned);
         }
     } catch (const fs::filesystem_error& error) {
         fail_on_file("return", error.path1().empty() ? fs::path{copy.path()} : error.path1(),
