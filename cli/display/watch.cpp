@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/format.h>
+
 #include "cli/display/terminal.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/client/transfer.hpp"
 #include "workflow/farm/gaps.hpp"
 
@@ -38,8 +41,12 @@ void deliver_to_farm(api::Gateway& gateway, const JobStatus& job) {
 
 bool fetch_and_explain(api::Gateway& gateway, const JobStatus& job, bool explain_failure) {
     bool has_all_files = true;
+    const bool ran_in_copy = job.workflow && !gateway.transport().is_local();
     try {
-        api::fetch_files(gateway, {job.id}, {.undelivered = true});
+        const std::int64_t fetched = api::fetch_files(gateway, {job.id}, {.undelivered = true});
+        if (ran_in_copy && fetched > 0)
+            note(fmt::format("htcgrid: {} of job {} came back, into {}", count_of(fetched, "file"),
+                             number(job.id), quote(fs::current_path().native())));
         deliver_to_farm(gateway, job);
     } catch (const Error& error) {
         if (error.kind() == ErrorKind::unavailable || error.kind() == ErrorKind::internal) throw;
@@ -47,6 +54,11 @@ bool fetch_and_explain(api::Gateway& gateway, const JobStatus& job, bool explain
         has_all_files = false;
     }
     if (job.state != TaskState::done && explain_failure) note(gateway.why({job.id}));
+    if (job.state == TaskState::failed && explain_failure && ran_in_copy)
+        note(fmt::format(
+            "A retry uses the gateway's copy of the files. After an edit here, run 'htcgrid dag' again "
+            "with --resume {}.",
+            number(job.id)));
     return has_all_files;
 }
 

@@ -115,7 +115,12 @@ void add_staged_files(Submission& submission, const SubmitOptions& options) {
         return is_relative(path);
     };
     const std::string program = job.command.empty() ? "" : job.command.front();
-    if (program.find('/') != std::string::npos && needs_staging(program, "the program"))
+    // A file from outside the directory is known in the scratch directory by its last name alone.
+    const auto is_program = [&](const std::string& path) {
+        return !stays_inside(path) && fs::path{path}.filename() == fs::path{program}.lexically_normal();
+    };
+    if (program.find('/') != std::string::npos && needs_staging(program, "the program") &&
+        std::ranges::none_of(inputs, is_program))
         inputs.push_back(program);
     if (needs_staging(job.stdin_path, "--stdin")) inputs.push_back(job.stdin_path);
     for (const std::string& path : {job.stdout_path, job.stderr_path}) {

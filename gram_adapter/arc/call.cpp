@@ -1,6 +1,8 @@
 #include "gram_adapter/arc/call.hpp"
 
 #include "gram_adapter/arc/messages.hpp"
+#include "gram_adapter/store/delegations.hpp"
+#include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/base/url.hpp"
 #include "libhtcgrid/store/status.hpp"
 
@@ -35,6 +37,16 @@ JobReport Call::report_on(const store::Session& session) const {
         report.description = store::read_description(connection(), session.id);
     });
     report.activity = parse_activity(report.description);
+    if (const auto keep = context.settings->keep_jobs)
+        report.kept_until = report.job.ended.value_or(time_now()) + *keep;
+    if (const std::string& name = report.activity.delegation; !name.empty()) {
+        // A proxy is deleted once it has expired.
+        static_cast<void>(error_from([&] {
+            const auth::Caller& owner = request.caller();
+            report.proxy_expiry =
+                store::find_credential(connection(), owner, store::key_of_delegation(owner, name)).ends_at;
+        }));
+    }
     return report;
 }
 

@@ -109,6 +109,8 @@ void add_computing_activity(xml::Node parent, const JobReport& report) {
     add("LogDir", activity.log_directory);
     add("SubmissionTime", format_utc(job.submitted));
     if (job.ended) add("EndTime", format_utc(*job.ended));
+    if (report.kept_until) add("WorkingAreaEraseTime", format_utc(*report.kept_until));
+    if (report.proxy_expiry) add("ProxyExpirationTime", format_utc(*report.proxy_expiry));
     add_last_attempt(element, report);
 }
 

@@ -17,6 +17,8 @@ struct JobReport {
     TaskStatus task;
     std::string description;  ///< The job's ADL.
     Activity activity;
+    std::optional<Timestamp> kept_until;  ///< The job is not deleted before this time.
+    std::optional<Timestamp> proxy_expiry;
 };
 
 /// Adds the job's ComputingActivity of GLUE 2.

@@ -102,7 +102,9 @@ private:
 Findings explain_credential(const std::string& content, const CredentialContext& context) {
     Findings findings;
     try_check(findings, "credential",
-              "the gateway would refuse it: get another, or change the rules in [[map]]", [&] {
+              fmt::format("get another credential, or correct the rules in [[map]] or the files in {}",
+                          quote(context.security.native())),
+              [&] {
                   CredentialCheck check{findings, context};
                   const std::string text{trim(to_utf8(content))};
                   const auth::Chain chain = auth::read_chain(text);

@@ -69,7 +69,9 @@ int verify_voms(const std::string& voms_directory, const std::string& ca_directo
                 const std::string& input) {
     const auth::Chain chain = auth::read_chain(input);
     if (chain.empty()) refuse("its input holds no certificate");
-    if (!fs::is_directory(voms_directory)) return report(exit_task_failed, "the gateway has no vomsdir");
+    if (!fs::is_directory(voms_directory))
+        return report(exit_task_failed,
+                      fmt::format("the gateway has no directory {}", quote(voms_directory)));
     const Owned<STACK_OF(X509), free_stack> stack{sk_X509_new_null()};
     for (const auth::Certificate& certificate : chain) sk_X509_push(stack.get(), certificate.get());
     vomsdata found{voms_directory, ca_directory};

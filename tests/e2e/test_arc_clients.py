@@ -50,6 +50,7 @@ def test_each_of_arcs_programs_works(make_gram, credential):
     job = arc.submit(JOB)
     status = arc.wait(job)
     assert (status["Name"], status["State"], status["Exit Code"]) == ("first", "Finished", "0")
+    assert status["Proxy valid until"] < status["Results must be retrieved before"] > status["End Time"]
     assert status["Owner"] == (f"{issuer.url},ann" if token else "/O=Grid/CN=Ann")
     assert "Attempt 1 started" in arc.run("arccat", "-l", job) and arc.run("arccat", "-e", job).endswith(
         "oh\n"
@@ -76,7 +77,7 @@ def test_each_of_arcs_programs_works(make_gram, credential):
 
 # Each is a description for arcsub.
 SAME_JOBS = {
-    "files": JOB.replace("(gmlog=log)", ""),
+    "files": JOB,
     "joined": shell_job("echo a; echo b >&2", "(stdout=both)(join=yes)"),
     "exit status": shell_job("echo partly; echo x > made; exit 3", '(stdout=out)(outputfiles=(made ""))'),
     "everything": shell_job("echo x > made; mkdir d; echo y > d/y", '(outputfiles=("/" ""))'),

@@ -53,7 +53,7 @@ def test_the_debian_packages_hold_all_that_is_installed_and_name_their_needs(tmp
     assert "libcurl4" in needs["client"] and "libpq" not in needs["client"] + needs["launcher"]
     assert all(need in needs["server"] for need in ("libpq5", "htcgrid-client (=", "htcgrid-launcher (="))
     assert "libfmt-dev" in needs["dev"] and "gsoap" not in needs["launcher"]
-    assert files_under(tmp_path / "server/usr/bin") == {"htcgridd", "htcgrid-seg"}
+    assert files_under(tmp_path / "server/usr/bin") == {"htcgridd", "htcgrid-seg", "htcgrid-verify"}
 
     output_of("cmake", "--install", BUILD, "--prefix", tmp_path / "prefix")
     packed = [Path(file).name.removesuffix(".gz") for name in debs for file in files_under(tmp_path / name)]

@@ -64,7 +64,7 @@ def test_a_failed_workflow_returns_its_files_and_goes_on_where_it_failed(laptop)
     (laptop.directory / "logs").mkdir()
     job = laptop.run_dag(status=1)
     assert laptop.read("logs/B.out") == "said B\n" and not (laptop.directory / "logs/C.out").exists()
-    assert "B" in grid.text("why", job, **laptop.options)
+    assert b"with --resume 1" in grid.cli("wait", job, status=1, **laptop.options).stderr
 
     (laptop.directory / "edited").write_text("new")
     (grid.work / "mended").touch()
@@ -121,7 +121,8 @@ def test_a_farms_input_script_and_other_files_travel(laptop):
     script = '#!/bin/sh\ntest "$PWD" != "$1" && tr "$(cat letters)" acgt\n'
     write_files(laptop.directory, {"in.fa": records, "lower.sh": script, "letters": "ACGT"})
     words = ["farm", "-i", "in.fa", "-o", "out.fa", "--records", 7, "--send", "letters"]
-    laptop.grid.cli(*words, "--", "./lower.sh", laptop.directory, **laptop.options)
+    script_elsewhere = (laptop.directory / "lower.sh").rename(laptop.grid.work / "lower.sh")
+    laptop.grid.cli(*words, "--send", script_elsewhere, "--", "./lower.sh", laptop.directory, **laptop.options)
     assert laptop.read("out.fa") == records.lower()
 
     words += ["--retries", 0, "--shell", "! grep -q -f letters && echo none"]

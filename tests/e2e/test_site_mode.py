@@ -364,5 +364,5 @@ def test_workflows_scripts_and_farms_run_as_their_owner(make_site, machine, opti
     )
     assert ann.read("out") == "ann\nshort\nann\n" + "x" * 2_000_000
     ann.write({"far/x.dag": "JOB A {\nexecutable = /usr/bin/id\narguments = -un\noutput = who\n}\n"})
-    ann.cli("dag", "far/x.dag", "--wait", env=ann.remote())
-    assert ann.read("far/who") == "ann\n"
+    ann.call("sh", "-c", "cp -r far mine && cd mine && htcgrid dag x.dag --wait", env=ann.remote())
+    assert ann.read("mine/who") == "ann\n"
