@@ -46,19 +46,6 @@ std::string variables_digest(const JobDescription& job, api::Gateway& gateway) {
     return keyed_digest(gateway.account().digest_key, FieldDigest{}.add(given_variables(job)).finish());
 }
 
-DoneNodes nodes_done_in(api::Gateway& gateway, JobId job) {
-    if (!gateway.status(job).workflow || !has_ended(gateway.status(job).state))
-        refuse("--resume takes a workflow that has ended, and job {} is none", number(job));
-    DoneNodes done;
-    for (std::optional<TaskIndex> next = 0; next;) {
-        const TaskPage page =
-            gateway.tasks(job, {.from = *next, .limit = limits::page_rows, .state = TaskState::done});
-        for (const TaskStatus& task : page.tasks) done[task.line.value_or("")] = task.version;
-        next = page.next;
-    }
-    return done;
-}
-
 /// A resumed workflow on a remote gateway starts from the files here, so the earlier results must be among
 /// them.
 void check_files_returned(api::Gateway& gateway, JobId job) {
@@ -72,6 +59,20 @@ void check_files_returned(api::Gateway& gateway, JobId job) {
     if (was_stopped && gateway.output_files({job}, {}, false).files.empty())
         refuse("job {0} has not returned its files: let it go on with 'htcgrid retry --cancelled {0}'",
                number(job));
+}
+
+DoneNodes nodes_done_in(api::Gateway& gateway, JobId job) {
+    if (!gateway.status(job).workflow || !has_ended(gateway.status(job).state))
+        refuse("--resume takes a workflow that has ended, and job {} is none", number(job));
+    DoneNodes done;
+    for (std::optional<TaskIndex> next = 0; next;) {
+        const TaskPage page =
+            gateway.tasks(job, {.from = *next, .limit = limits::page_rows, .state = TaskState::done});
+        for (const TaskStatus& task : page.tasks) done[task.line.value_or("")] = task.version;
+        next = page.next;
+    }
+    if (!gateway.transport().is_local() && !done.empty()) check_files_returned(gateway, job);
+    return done;
 }
 
 LoadedDag load_dag(const DagCommand& command, const JobDescription& job, const fs::path& directory,
@@ -147,11 +148,8 @@ int dag(const DagCommand& command, const SubmitOptions& options) {
     BatchJobLaunchers launchers{gateway, options.job.site, command.wait && !options.dry_run};
     Submission submission = workflow_submission(command.file, options, gateway.transport().is_local());
     LoadOptions load{.is_dry_run = options.dry_run};
-    if (command.resume_from) {
-        const JobId earlier = resolve_target(gateway, *command.resume_from).job;
-        load.done = nodes_done_in(gateway, earlier);
-        if (!gateway.transport().is_local() && !load.done.empty()) check_files_returned(gateway, earlier);
-    }
+    if (command.resume_from)
+        load.done = nodes_done_in(gateway, resolve_target(gateway, *command.resume_from).job);
     // For a remote site, the DAG nodes run here with the files, and submit their jobs to that site.
     const bool is_remote = locality_of(submission.job, gateway) == Locality::remote_site;
     if (is_remote) load.remote_site = std::exchange(submission.job.site, local_site);

@@ -8,6 +8,7 @@
 #include "libhtcgrid/base/host_record.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/config/settings.hpp"
 #include "libhtcgrid/doctor/files.hpp"
 #include "libhtcgrid/doctor/judgements.hpp"

@@ -18,17 +18,17 @@ const auth::Caller& Call::caller(auth::Scope scope) const {
     return found;
 }
 
-store::Session Call::session(const std::string& id, auth::Scope scope) const {
+store::GridSession Call::session(const std::string& id, auth::Scope scope) const {
     const auto found = store::find_sessions(connection(), caller(scope), {id});
     if (found.empty()) fail(ErrorKind::not_found, "there is no job {}", quote(id));
     return found.begin()->second;
 }
 
-JobStatus Call::status_of(const store::Session& session) const {
+JobStatus Call::status_of(const store::GridSession& session) const {
     return store::job_status(connection(), session.owner, session.job);
 }
 
-JobReport Call::report_on(const store::Session& session) const {
+JobReport Call::report_on(const store::GridSession& session) const {
     JobReport report;
     report.session = session;
     connection().read_consistently([&] {

@@ -25,12 +25,11 @@ struct Call {
     [[nodiscard]] std::string parameter(std::string_view name) const;
 
     /// Throws unless the caller is known, and has that scope.
-    const auth::Caller& caller(
-        auth::Scope scope) const;  // NOLINT(*-nodiscard): also called for the check alone
+    [[nodiscard]] const auth::Caller& caller(auth::Scope scope) const;
     /// Throws an Error of kind `not_found` unless the job is the caller's.
-    [[nodiscard]] store::Session session(const std::string& id, auth::Scope scope) const;
-    [[nodiscard]] JobStatus status_of(const store::Session& session) const;
-    [[nodiscard]] JobReport report_on(const store::Session& session) const;
+    [[nodiscard]] store::GridSession session(const std::string& id, auth::Scope scope) const;
+    [[nodiscard]] JobStatus status_of(const store::GridSession& session) const;
+    [[nodiscard]] JobReport report_on(const store::GridSession& session) const;
 
     /// Writes the document as XML or JSON, as the request asks.
     [[nodiscard]] HttpReply reply(unsigned status, xml::Node document) const;

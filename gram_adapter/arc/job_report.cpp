@@ -65,7 +65,7 @@ void add_last_attempt(xml::Node activity, const JobReport& report) {
 
 }  // namespace
 
-std::string_view state_of(const store::Session& session, const JobStatus& job) {
+std::string_view state_of(const store::GridSession& session, const JobStatus& job) {
     switch (job.state) {
         case TaskState::held: return session.awaits_inputs ? "PREPARING" : "HELD";
         case TaskState::waiting:

@@ -9,10 +9,10 @@
 namespace htcgrid::arc {
 
 /// Returns a word such as "QUEUING".
-[[nodiscard]] std::string_view state_of(const store::Session& session, const JobStatus& job);
+[[nodiscard]] std::string_view state_of(const store::GridSession& session, const JobStatus& job);
 
 struct JobReport {
-    store::Session session;
+    store::GridSession session;
     JobStatus job;
     TaskStatus task;
     std::string description;  ///< The job's ADL.

@@ -10,17 +10,17 @@
 namespace htcgrid::arc {
 namespace {
 
-using store::Session;
+using store::GridSession;
 
 /// Reads the states in the transaction that has found the sessions, so that no job has been purged since.
 std::map<std::string, std::string_view> states_of(db::Connection& connection,
-                                                  const std::vector<Session>& sessions) {
+                                                  const std::vector<GridSession>& sessions) {
     std::vector<JobId> jobs;
-    std::ranges::transform(sessions, std::back_inserter(jobs), &Session::job);
+    std::ranges::transform(sessions, std::back_inserter(jobs), &GridSession::job);
     std::map<std::string, std::string_view> states;
     for (std::size_t position = 0;
          const JobStatus& job : store::job_statuses(connection, std::nullopt, jobs)) {
-        const Session& session = sessions[position++];
+        const GridSession& session = sessions[position++];
         states[session.key] = state_of(session, job);
     }
     return states;
@@ -39,7 +39,7 @@ void add_states(const Call& call, xml::Node list) {
     const std::vector<std::string> ids = read_job_ids(call.request.body);
     std::map<std::string, std::string_view> states;
     call.connection().read_consistently([&] {
-        std::vector<Session> sessions;
+        std::vector<GridSession> sessions;
         for (const auto& entry : store::find_sessions(call.connection(), caller, ids))
             sessions.push_back(entry.second);
         states = states_of(call.connection(), sessions);
@@ -53,29 +53,29 @@ void add_states(const Call& call, xml::Node list) {
     }
 }
 
-void add_info(const Call& call, const Session& session, xml::Node list) {
+void add_info(const Call& call, const GridSession& session, xml::Node list) {
     const JobReport report = call.report_on(session);
     add_computing_activity(xml::add_element(add_entry(list, session.key, "200", "OK"), "info_document"),
                            report);
 }
 
-void add_delegations(const Call& call, const Session& session, xml::Node list) {
+void add_delegations(const Call& call, const GridSession& session, xml::Node list) {
     const std::string name = call.report_on(session).activity.delegation;
     const xml::Node entry = add_entry(list, session.key, "200", "OK");
     if (!name.empty()) xml::add_element(entry, "delegation_id", name);
 }
 
-void kill_job(const Call& call, const Session& session, xml::Node list) {
+void kill_job(const Call& call, const GridSession& session, xml::Node list) {
     store::cancel_session(call.database, session);
     add_entry(list, session.key, "202", "Queued for killing");
 }
 
-void clean_job(const Call& call, const Session& session, xml::Node list) {
+void clean_job(const Call& call, const GridSession& session, xml::Node list) {
     store::clean_session(call.database, session);
     add_entry(list, session.key, "202", "Queued for cleaning");
 }
 
-void restart_job(const Call& call, const Session& session, xml::Node list) {
+void restart_job(const Call& call, const GridSession& session, xml::Node list) {
     static_cast<void>(call.context.account(session.owner));
     const JobReport report = call.report_on(session);
     if (report.job.state != TaskState::failed && report.job.state != TaskState::cancelled)
@@ -93,7 +93,7 @@ void restart_job(const Call& call, const Session& session, xml::Node list) {
 struct JobAction {
     std::string_view name;
     auth::Scope scope;
-    void (*add_entry)(const Call&, const Session&, xml::Node list);
+    void (*add_entry)(const Call&, const GridSession&, xml::Node list);
 };
 
 constexpr auto job_actions = std::to_array<JobAction>({
@@ -109,7 +109,7 @@ void add_outcomes(const Call& call, const JobAction& action, xml::Node list) {
     const std::vector<std::string> ids = read_job_ids(call.request.body);
     if (std::ssize(ids) > limits::jobs_per_wait)
         fail(ErrorKind::too_large, "the limit is {} jobs in one request", with_commas(limits::jobs_per_wait));
-    const std::map<std::string, Session> sessions = store::find_sessions(call.connection(), caller, ids);
+    const std::map<std::string, GridSession> sessions = store::find_sessions(call.connection(), caller, ids);
     for (std::set<std::string> answered; const std::string& id : ids) {
         if (!answered.insert(id).second) continue;
         try {
@@ -128,7 +128,7 @@ void add_outcomes(const Call& call, const JobAction& action, xml::Node list) {
 HttpReply list_jobs(const Call& call) {
     const auth::Caller& caller = call.caller(auth::Scope::read);
     const std::vector<std::string> wanted = comma_list(call.parameter("state"));
-    std::vector<Session> sessions;
+    std::vector<GridSession> sessions;
     std::map<std::string, std::string_view> states;
     call.connection().read_consistently([&] {
         sessions = store::list_sessions(call.connection(), caller);
@@ -136,7 +136,7 @@ HttpReply list_jobs(const Call& call) {
     });
     pugi::xml_document document;
     const xml::Node list = document.append_child("jobs");
-    for (const Session& session : sessions) {
+    for (const GridSession& session : sessions) {
         if (!wanted.empty() && std::ranges::count(wanted, states.at(session.key)) == 0) continue;
         const xml::Node entry = xml::add_element(list, "job");
         xml::add_element(entry, "id", session.key);

@@ -89,7 +89,8 @@ HttpReply send_properties(const Call& call, const SessionFiles& files, const std
         const DirectoryEntries entries = entries_of(files, path);
         add_properties(list, url, std::nullopt, modified);
         if (call.request.header("depth") != "0") {
-            for (const auto& [name, size] : entries) add_properties(list, url + "/" + name, size, modified);
+            for (const auto& [name, size] : entries)
+                add_properties(list, fmt::format("{}/{}", url, name), size, modified);
         }
     }
     return {status_multiple, xml::to_text(list), "application/xml"};
@@ -97,7 +98,7 @@ HttpReply send_properties(const Call& call, const SessionFiles& files, const std
 
 class SessionUpload {
 public:
-    SessionUpload(store::Session session, std::string name, Duration timeout)
+    SessionUpload(store::GridSession session, std::string name, Duration timeout)
         : session_{std::move(session)}, name_{std::move(name)}, timeout_{timeout} {}
 
     std::optional<HttpReply> take(store::Database& database, std::string_view piece, bool is_last) {
@@ -117,7 +118,7 @@ public:
     }
 
 private:
-    store::Session session_;
+    store::GridSession session_;
     std::string name_;
     Duration timeout_;
     store::IncomingFile file_{session_.owner};
@@ -134,7 +135,7 @@ bool has_whole_file(const gram::HttpRequest& request) {
 }  // namespace
 
 gram::Upload begin_session_upload(const Call& call, const std::string& id, const std::string& path) {
-    store::Session session = call.session(id, auth::Scope::modify);
+    store::GridSession session = call.session(id, auth::Scope::modify);
     std::string name = checked_path(path);
     if (name.empty() || path.ends_with('/')) refuse("a file needs a name");
     // A part of a file would start the job too early. ARC's clients send the whole file after this status.

@@ -9,7 +9,7 @@ namespace htcgrid::arc {
 /// elsewhere.
 class SessionFiles {
 public:
-    SessionFiles(const Call& call, store::Session session) : call_{call}, session_{std::move(session)} {}
+    SessionFiles(const Call& call, store::GridSession session) : call_{call}, session_{std::move(session)} {}
 
     [[nodiscard]] const JobStatus& job() const { return job_; }
 
@@ -25,7 +25,7 @@ private:
     [[nodiscard]] gram::Download download_of(const api::OutputFile& file) const;
 
     const Call& call_;
-    store::Session session_;
+    store::GridSession session_;
     JobStatus job_ = call_.status_of(session_);
 };
 

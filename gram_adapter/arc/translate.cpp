@@ -1,5 +1,6 @@
 #include "gram_adapter/arc/translate.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 
@@ -26,7 +27,7 @@ std::string catalogue_label(const RuntimeEnvironment& environment) {
 /// Returns code for bash that runs the program's set-up, and puts its directory first on the PATH.
 std::string shell_code_for(const Installation& program) {
     const std::string directory = std::filesystem::path{program.path}.parent_path();
-    const std::string code = setup_prologue(program.setup, "the set-up of " + program.name);
+    std::string code = setup_prologue(program.setup, "the set-up of " + program.name);
     if (directory.empty()) return code;
     // The job's HOME is its own directory.
     const std::string word = directory.starts_with('~')

@@ -1,5 +1,6 @@
 #include "gram_adapter/arc/xrsl.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "gram_adapter/arc/activity.hpp"

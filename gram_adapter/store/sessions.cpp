@@ -17,10 +17,10 @@ namespace {
 /// How soon a cleaned job that is still stopping is looked at again.
 constexpr Duration cleaning_interval = std::chrono::seconds{2};
 
-std::vector<Session> own_sessions(const db::Rows& rows, const auth::Caller& caller) {
-    std::vector<Session> sessions;
+std::vector<GridSession> own_sessions(const db::Rows& rows, const auth::Caller& caller) {
+    std::vector<GridSession> sessions;
     for (db::Row row : rows) {
-        Session one;
+        GridSession one;
         row.read(one.id, one.key, one.owner, one.subject, one.job, one.awaits_inputs, one.failure);
         if (caller.owns(one.owner, one.subject)) sessions.push_back(std::move(one));
     }
@@ -46,12 +46,12 @@ bool note_missing_input(Ledger& ledger, GridJobId id, JobId job) {
 }
 
 /// Locks the job, and returns whether it takes inputs.
-bool takes_inputs(Ledger& ledger, const Session& session, Duration upload_timeout) {
+bool takes_inputs(Ledger& ledger, const GridSession& session, Duration upload_timeout) {
     return !has_ended(lock_target(ledger, session.owner, {session.job})) &&
            postpone_uploads(ledger.connection(), session, upload_timeout);
 }
 
-void start_session(Ledger& ledger, const Session& session) {
+void start_session(Ledger& ledger, const GridSession& session) {
     std::vector<InputFile> inputs;
     for (const SessionInput& input : read_session_inputs(ledger.connection(), session))
         inputs.push_back({input.name, input.digest.value_or(""), input.executable});
@@ -95,38 +95,38 @@ void add_session(Ledger& ledger, const GridJob& job, const std::vector<SessionIn
     if (upload_timeout < 2 * reaping_interval) ledger.hint().terminations = true;
 }
 
-std::map<std::string, Session> find_sessions(db::Connection& connection, const auth::Caller& caller,
-                                             const std::vector<std::string>& keys) {
-    std::map<std::string, Session> found;
-    for (const Session& session :
+std::map<std::string, GridSession> find_sessions(db::Connection& connection, const auth::Caller& caller,
+                                                 const std::vector<std::string>& keys) {
+    std::map<std::string, GridSession> found;
+    for (const GridSession& session :
          own_sessions(connection.run(sql::find_sessions, db::column(keys, printable)), caller))
         found[session.key] = session;
     return found;
 }
 
-std::vector<Session> list_sessions(db::Connection& connection, const auth::Caller& caller) {
+std::vector<GridSession> list_sessions(db::Connection& connection, const auth::Caller& caller) {
     const std::set<std::string> accounts{caller.accounts.begin(), caller.accounts.end()};
     return own_sessions(connection.run(sql::list_sessions, db::column(accounts)), caller);
 }
 
-std::vector<SessionInput> read_session_inputs(db::Connection& connection, const Session& session) {
+std::vector<SessionInput> read_session_inputs(db::Connection& connection, const GridSession& session) {
     std::vector<SessionInput> inputs;
     for (const db::Row row : connection.run(sql::read_session_inputs, session.id))
         inputs.push_back(read_session_input(row));
     return inputs;
 }
 
-std::optional<SessionInput> find_session_input(db::Connection& connection, const Session& session,
+std::optional<SessionInput> find_session_input(db::Connection& connection, const GridSession& session,
                                                const std::string& name) {
     const db::Rows rows = connection.run(sql::find_session_input, session.id, db::bytea(name));
     return rows.empty() ? std::nullopt : std::optional{read_session_input(rows.front())};
 }
 
-bool postpone_uploads(db::Connection& connection, const Session& session, Duration upload_timeout) {
+bool postpone_uploads(db::Connection& connection, const GridSession& session, Duration upload_timeout) {
     return !connection.run(sql::postpone_uploads, session.id, upload_timeout).empty();
 }
 
-void put_session_input(Database& database, const Session& session, const SessionInput& input,
+void put_session_input(Database& database, const GridSession& session, const SessionInput& input,
                        Duration upload_timeout) {
     db::Connection& connection = database.connection();
     database.change([&](Ledger& ledger) {
@@ -150,7 +150,7 @@ void put_session_input(Database& database, const Session& session, const Session
     });
 }
 
-bool remove_session_input(Database& database, const Session& session, const std::string& name,
+bool remove_session_input(Database& database, const GridSession& session, const std::string& name,
                           Duration upload_timeout) {
     bool is_removed = false;
     database.change([&](Ledger& ledger) {
@@ -163,7 +163,7 @@ bool remove_session_input(Database& database, const Session& session, const std:
     return is_removed;
 }
 
-void cancel_session(Database& database, const Session& session) {
+void cancel_session(Database& database, const GridSession& session) {
     database.change([&](Ledger& ledger) {
         if (has_ended(lock_target(ledger, session.owner, {session.job}))) return;
         act_on(ledger, {session.job}, Action::cancel);
@@ -172,7 +172,7 @@ void cancel_session(Database& database, const Session& session) {
     });
 }
 
-void clean_session(Database& database, const Session& session) {
+void clean_session(Database& database, const GridSession& session) {
     database.change([&](Ledger& ledger) {
         if (!has_ended(lock_target(ledger, session.owner, {session.job})))
             act_on(ledger, {session.job}, Action::cancel);

@@ -8,7 +8,7 @@
 
 namespace htcgrid::store {
 
-struct Session {
+struct GridSession {
     GridJobId id{};
     std::string key;
     std::string owner;
@@ -30,29 +30,30 @@ void add_session(Ledger& ledger, const GridJob& job, const std::vector<SessionIn
                  Duration upload_timeout);
 
 /// Returns those of the sessions that exist and are the caller's, by their keys.
-[[nodiscard]] std::map<std::string, Session> find_sessions(db::Connection& connection,
-                                                           const auth::Caller& caller,
-                                                           const std::vector<std::string>& keys);
-[[nodiscard]] std::vector<Session> list_sessions(db::Connection& connection, const auth::Caller& caller);
+[[nodiscard]] std::map<std::string, GridSession> find_sessions(db::Connection& connection,
+                                                               const auth::Caller& caller,
+                                                               const std::vector<std::string>& keys);
+[[nodiscard]] std::vector<GridSession> list_sessions(db::Connection& connection, const auth::Caller& caller);
 
 [[nodiscard]] std::vector<SessionInput> read_session_inputs(db::Connection& connection,
-                                                            const Session& session);
+                                                            const GridSession& session);
 [[nodiscard]] std::optional<SessionInput> find_session_input(db::Connection& connection,
-                                                             const Session& session, const std::string& name);
+                                                             const GridSession& session,
+                                                             const std::string& name);
 
 /// Notes that the client is at work. Returns false if the job takes no more inputs.
-bool postpone_uploads(db::Connection& connection, const Session& session, Duration upload_timeout);
+bool postpone_uploads(db::Connection& connection, const GridSession& session, Duration upload_timeout);
 /// Records a stored file as an input, and starts the job if it was the last. Once the job has started, only a
 /// repeat of an earlier upload succeeds.
-void put_session_input(Database& database, const Session& session, const SessionInput& input,
+void put_session_input(Database& database, const GridSession& session, const SessionInput& input,
                        Duration upload_timeout);
 /// The job then waits for that file again. Returns false if the job takes no more inputs.
-[[nodiscard]] bool remove_session_input(Database& database, const Session& session, const std::string& name,
-                                        Duration upload_timeout);
+[[nodiscard]] bool remove_session_input(Database& database, const GridSession& session,
+                                        const std::string& name, Duration upload_timeout);
 
-void cancel_session(Database& database, const Session& session);
+void cancel_session(Database& database, const GridSession& session);
 /// Cancels the job and invalidates its key. Its files are deleted once it has ended, and its record stays.
-void clean_session(Database& database, const Session& session);
+void clean_session(Database& database, const GridSession& session);
 
 /// Fails the jobs whose inputs are overdue, and deletes the files of cleaned ones. Returns when more will be
 /// due.

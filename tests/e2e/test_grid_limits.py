@@ -8,6 +8,7 @@ import socket
 import pytest
 
 import gram5
+from arc import Rest, adl
 from caps import K, M, capped_gram, each, names_limit
 from harness import PATIENCE
 from soap import DECLARATIONS, FACTORY, Client, Fault, clean_up, envelope, staging, subscription
@@ -20,6 +21,10 @@ INDEX = "DefaultIndexService"
 def capped():
     with capped_gram('captured_output = "8M"') as gram:
         yield gram
+
+
+def arc_refusal(description):
+    return lambda gram: Rest(gram, gram.ann.file).refusal(description)
 
 
 def fault_of(request):
@@ -111,6 +116,12 @@ CASES = {
         "limit of 64K",
     ),
     "live_streams": (gram5_refusal(with_streams), "limit is 8 streams"),
+    "jobs_per_submission": (arc_refusal("+" + "(&(executable=a))" * 1001), "limit is 1,000 jobs"),
+    "session_path_bytes": (arc_refusal(adl("true", ["x/" * 512 + "x"])), "at most 1024 bytes"),
+    "token_bytes": (
+        lambda gram: Rest(gram, token="a.b.".ljust(7 * K + 1, "c")).request("GET", "jobs").data.decode(),
+        "at most 7K",
+    ),
 }
 
 

@@ -265,6 +265,7 @@ def test_a_role_must_be_verifiable_and_doctor_explains_the_mapping(gateway, issu
         ('[[map]]\nissuer = "https://a"\nsubject = ""\naccount = "a"', "line 3: map.subject: it is empty"),
         ('[[map]]\nissuer = "http://a"\naccount = "a"', "whole https URL"),
         ('[[map]]\nrole = "/a"\ngroup = "/a"\naccount = "a"', "subject and group are for tokens"),
+        ('[[map]]\nrole = "/a"\npool_accounts = "a[0-100000]"', "at most 100,000 accounts"),
         ('[[map]]\nrole = "/a"\npool_accounts = "a[2-1]"', "like this: atlas[001-100]"),
         (
             '[[map]]\nrole = "/a"\npool_accounts = "a[1-3]"\n[[map]]\nname = "/b"\naccount = "a2"',

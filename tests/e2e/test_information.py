@@ -109,12 +109,12 @@ def test_the_ldif_loads_into_a_bdii_and_answers_the_queries_in_real_use(loaded, 
     alice = (
         "(|(GLUE2PolicyRule=*:dteam)(objectClass=GLUE2ComputingEndpoint)(objectClass=GLUE2ComputingShare))"
     )
-    assert len(directory.search("o=glue", alice)) == 9
+    assert len(directory.search("o=glue", alice)) == 11
     urls = [
         entry["GLUE2EndpointURL"]
         for entry in directory.search("o=glue", "(objectClass=GLUE2ComputingEndpoint)")
     ]
-    assert len(urls) == 3 and f"{loaded.url}/wsrf/services/{FACTORY}" in urls
+    assert len(urls) == 4 and f"{loaded.url}/arex" in urls and f"{loaded.url}/wsrf/services/{FACTORY}" in urls
     assert directory.search(
         "o=glue", f"(GLUE2EndpointID={share['GLUE2ComputingShareComputingEndpointForeignKey']})"
     )

@@ -67,12 +67,13 @@ def test_the_commented_settings_parse_and_are_all_there(make_grid, prefix):
         assert "no account htcgrid" in complaint or "the task database does not answer" in complaint
 
     shown, table = set(), ""
-    for heading, key in re.findall(r"^(?:\[(\w+).*|(\w+) = .*)", switched_on, re.M):
+    for heading, key in re.findall(r"^(?:\[+(\w+).*|(\w+) = .*)", switched_on, re.M):
         table = heading or table
         shown |= {f"{table}.{key}".lstrip(".")} if key else set()
     of_sites = {f"site.{name}" for name in settings_named(complaint_about("[site.a]\nunknown = 1"))}
     personal = {"site.address", "site.ssh", "site.ssh_arg", "site.front"}
-    assert shown == settings_named(complaint_about("unknown = 1")) | of_sites - personal
+    of_rules = {f"map.{name}" for name in settings_named(complaint_about("[[map]]\nunknown = 1"))}
+    assert shown == settings_named(complaint_about("unknown = 1")) | of_rules | of_sites - personal
 
     page = man(prefix, "htcgrid.toml")
     assert all(re.search(rf"\n +{name.split('.')[-1]} = ", page) for name in shown)

@@ -129,6 +129,14 @@ CASES = {
         job(lambda: {"array": [{"first": 9 * n, "last": 9 * n + 1} for n in range(100_001)]}),
         "limit of 100,000 ranges",
     ),
+    "url_bytes_per_task": (
+        tasks(
+            lambda: {
+                "url_inputs": [{"name": f"{n:04}", "url": "file:///".ljust(4000, "x")} for n in range(131)]
+            }
+        ),
+        "limit is 524,288",
+    ),
     "lines_per_job": (lines(lambda: "x\n" * 2_000_001), "limit of 2,000,000"),
     "lines_per_job as commands": (commands(lambda: "x\n" * 2_000_001), "limit of 2,000,000"),
     "lines_per_job by API": (job(lambda: {"lines": ["x"] * 2_000_001}), "limit is 2,000,000"),
@@ -337,6 +345,7 @@ OTHER_TESTS = {
     "grid_map_bytes": "test_grid_limits.py::test_too_large_a_grid_mapfile_maps_nobody",
     "https_connections": "test_grid_limits.py::test_one_connection_too_many_closes_the_longest_idle",
     "subscriptions_per_job": "test_grid_limits.py::test_a_job_may_have_100_subscriptions",
+    "pool_accounts": "test_grid_users.py::test_a_mistake_in_a_rule_is_named",
     "tail_bytes": "test_grid_limits.py::test_a_tail_is_of_the_last_16m",
     "xpath_time": "test_https.py::test_a_costly_query_is_cut_short_and_its_sender_rationed",
 }
