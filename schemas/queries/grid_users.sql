@@ -4,7 +4,7 @@
 select account from account_assignment where subject = $1 order by id;
 
 -- name: lock_account_assignments
-lock table account_assignment in exclusive mode;
+select pg_advisory_xact_lock(hashtext('htcgrid pool accounts'));
 
 -- name: assign_account
 -- An account that still has jobs is not free, since its next holder would see them.

@@ -149,7 +149,8 @@ union all
 select running.project, site, 0, 0, sum(tasks)::bigint
 from launcher join partition on partition.id = partition_id,
      lateral (select (select project from job join queue on queue.id = queue_id where job.id = job_id), count(*) as tasks
-              from claim where launcher_id = launcher.id and started_at is not null group by job_id offset 0) as running
+              from unnest(array(select job_id from claim where launcher_id = launcher.id and started_at is not null)) as job_id
+              group by job_id offset 0) as running
 where launcher.ended_at is null and running.project = any ($1::text[]) group by running.project, site;
 
 -- name: find_old_transaction
