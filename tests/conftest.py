@@ -13,6 +13,7 @@ from soap import Consumer, GramGateway
 
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="also the tests that need root and real schedulers")
+    parser.addoption("--core", action="store_true", help="also the few of those that are marked core")
 
 
 def pytest_configure():
@@ -30,7 +31,10 @@ def pytest_collection_modifyitems(config, items):
     """The long ones go first, so that no worker is left with one at the end."""
     items.sort(key=lambda item: not (item.get_closest_marker("all") or item.get_closest_marker("slow")))
     for item in items:
-        if item.get_closest_marker("all") and not config.getoption("--all"):
+        is_asked_for = config.getoption("--all") or (
+            config.getoption("--core") and item.get_closest_marker("core")
+        )
+        if item.get_closest_marker("all") and not is_asked_for:
             item.add_marker(pytest.mark.skip(reason="it needs root and real schedulers: scripts/test --all"))
 
 

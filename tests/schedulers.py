@@ -226,10 +226,12 @@ class FarSite:
     def stalled(self):
         """Its connections stay open, and nothing passes through them."""
         children = psutil.Process(self.sshd.pid).children(recursive=True)
-        servers = [process for process in children if process.name() == "sshd"]
-        for process in servers:
+        servers = []
+        for process in children:
             with contextlib.suppress(psutil.NoSuchProcess):
-                process.suspend()
+                if process.name() == "sshd":
+                    process.suspend()
+                    servers.append(process)
         try:
             yield
         finally:

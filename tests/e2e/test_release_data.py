@@ -14,6 +14,7 @@ from release_data.installation import KINDS, isolated
 
 
 @needs_all
+@pytest.mark.core
 @pytest.mark.parametrize("kind", KINDS)
 def test_what_the_release_has_stored_reads_the_same_and_runs_to_its_end(kind):
     command = isolated(sys.executable, "-B", "-m", "pytest", "-xq", "tests/release_data/checks.py")

@@ -122,7 +122,8 @@ def test_a_farms_input_script_and_other_files_travel(laptop):
     write_files(laptop.directory, {"in.fa": records, "lower.sh": script, "letters": "ACGT"})
     words = ["farm", "-i", "in.fa", "-o", "out.fa", "--records", 7, "--send", "letters"]
     script_elsewhere = (laptop.directory / "lower.sh").rename(laptop.grid.work / "lower.sh")
-    laptop.grid.cli(*words, "--send", script_elsewhere, "--", "./lower.sh", laptop.directory, **laptop.options)
+    program = ["--send", script_elsewhere, "--", "./lower.sh", laptop.directory]
+    laptop.grid.cli(*words, *program, **laptop.options)
     assert laptop.read("out.fa") == records.lower()
 
     words += ["--retries", 0, "--shell", "! grep -q -f letters && echo none"]

@@ -8,7 +8,7 @@ import pytest
 from harness import GATED, needs_all, until
 from schedulers import MPI_PROGRAM
 
-pytestmark = needs_all
+pytestmark = [needs_all, pytest.mark.core]
 
 
 @pytest.fixture
