@@ -4,6 +4,7 @@
 #include "libhtcgrid/base/encoding.hpp"
 #include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/doctor/files.hpp"
 #include "libhtcgrid/store/bans.hpp"
 #include "server/doctor/checks.hpp"
 #include "server/identity/grid_users.hpp"
