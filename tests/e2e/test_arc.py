@@ -147,7 +147,7 @@ def test_no_path_leaves_a_session_and_nobody_sees_anothers(gram, ann):
             adl("true", [], [name])
         )
     job = ann.submit(adl("true", ["in"]))
-    for path in ("../x", "%2e%2e/x", "a/..%2f..%2fx", "in%00", f"{gram.work}/../work/secret"):
+    for path in ("../x", "%2e%2e/x", "a/..%2f..%2fx", "in%00", f"{gram.work}/sub/../secret"):
         assert ann.put(job, path, "x").status == ann.get(job, path).status == 404
     assert ann.get(job, f"{gram.work}/secret").status == ann.get(job, "/etc/passwd").status == 404
 
