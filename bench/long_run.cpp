@@ -1,4 +1,4 @@
-// The real strategy of a campaign, on four simulated queues. docs/performance.md gives the method.
+// The real strategy of a campaign, on four simulated queues. docs/reference/performance.md gives the method.
 #include <algorithm>
 #include <cmath>
 

@@ -1,4 +1,4 @@
-// The real planner, with simulated time, tasks and scheduler. docs/performance.md gives the method.
+// The real planner, with simulated time, tasks and scheduler. docs/reference/performance.md gives the method.
 #include <algorithm>
 #include <cmath>
 #include <functional>

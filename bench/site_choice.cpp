@@ -1,4 +1,4 @@
-// The real planner, choosing among three simulated queues. docs/performance.md gives the method.
+// The real planner, choosing among three simulated queues. docs/reference/performance.md gives the method.
 #include <algorithm>
 #include <deque>
 #include <numeric>

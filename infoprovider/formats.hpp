@@ -1,5 +1,5 @@
-// Writes the gateway's load in the format of each information system. docs/grid.md says what the figures
-// mean.
+// Writes the gateway's load in the format of each information system. docs/grid/gateway.md says what the
+// figures mean.
 #pragma once
 
 #include <array>

@@ -1173,7 +1173,7 @@ components:
       type: http
       scheme: bearer
       description: |
-        From `htcgrid token create`, or a grid token whose scopes allow the operation (docs/grid-users.md).
+        From `htcgrid token create`, or a grid token whose scopes allow the operation (docs/grid/users.md).
         Without one, the caller is known on the socket from the kernel, and over
         HTTPS from an X.509 proxy or certificate in the TLS handshake. Nobody else is served, except by the
         operations whose `security` is empty. The status page's port on loopback takes only a login, which it
@@ -1283,7 +1283,7 @@ components:
     Reason:
       type: string
       nullable: true
-      description: Why a task or an attempt ended without success. docs/reference.md explains each.
+      description: Why a task or an attempt ended without success. docs/reference/jobs.md explains each.
       enum: [exit, signal, could_not_start, time_limit, out_of_memory, output, launcher_lost,
              launcher_stopped, cancelled, dependency, failure_limit, null]
     Mode: {type: string, enum: [vn, co], description: Tasks share a node (`vn`) or have one each (`co`).}
@@ -2117,7 +2117,7 @@ components:
               places: {type: array, items: {type: object, additionalProperties: false, properties: *leg-place-fields}}
     SiteDefinition:
       type: object
-      description: docs/sites.md explains each setting. The `name` is taken from the path.
+      description: docs/clusters/sites.md explains each setting. The `name` is taken from the path.
       additionalProperties: false
       required: [scheduler]
       properties: &site-settings

@@ -1,7 +1,7 @@
 """Takes a picture of each view of the status page, with a workload on a real Slurm. It needs root.
 
 Usage: /usr/bin/python3 tests/screenshots.py DIRECTORY
-The manual's docs/page.png is overview-desktop-light.png.
+The manual's docs/guide/page.png is overview-desktop-light.png.
 """
 
 import sys

@@ -1,4 +1,4 @@
-// htcgrid's own versions of Slurm's commands. docs/slurm.md says what each supports.
+// htcgrid's own versions of Slurm's commands. docs/guide/slurm-commands.md says what each supports.
 #pragma once
 
 #include <span>

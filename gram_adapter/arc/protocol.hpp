@@ -1,5 +1,5 @@
-// The REST interface of NorduGrid's ARC, versions 1.0 and 1.1. docs/arc.md lists where it differs from ARC's
-// own.
+// The REST interface of NorduGrid's ARC, versions 1.0 and 1.1. docs/grid/arc.md lists where it differs from
+// ARC's own.
 #pragma once
 
 #include "gram_adapter/protocol/protocol.hpp"

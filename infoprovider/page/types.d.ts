@@ -1,5 +1,5 @@
-// The types of what the page reads from the JSON API (docs/api.md), and of its two libraries. Only the type
-// check uses this file.
+// The types of what the page reads from the JSON API (docs/reference/api.md), and of its two libraries. Only
+// the type check uses this file.
 
 /** Users' text, which need not be UTF-8. */
 type Bytes = string | { base64: string };

@@ -1,4 +1,4 @@
-// The rules that map certificates and grid tokens to accounts and projects. docs/grid-users.md describes
+// The rules that map certificates and grid tokens to accounts and projects. docs/grid/users.md describes
 // them.
 #pragma once
 

@@ -1,4 +1,4 @@
-// Every stated limit. docs/limits.md lists them for users.
+// Every stated limit. docs/reference/limits.md lists them for users.
 #pragma once
 
 #include <chrono>

@@ -29,7 +29,7 @@ struct Remote {
     /// Returns the token to send, if any. Its file is read each time, since grid tokens are renewed often.
     [[nodiscard]] std::string current_token() const;
 
-    /// Finds the credential as docs/grid.md says. Any path in the URL is dropped.
+    /// Finds the credential as docs/grid/gateway.md says. Any path in the URL is dropped.
     [[nodiscard]] static Remote from_environment(const std::string& url);
 };
 

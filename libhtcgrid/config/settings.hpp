@@ -1,4 +1,4 @@
-// The settings of htcgrid.toml. docs/configuration.md describes each one.
+// The settings of htcgrid.toml. docs/reference/configuration.md describes each one.
 #pragma once
 
 #include <chrono>

@@ -1,4 +1,4 @@
-// The request and reply bodies by which a browser logs in to the status page. See docs/security.md.
+// The request and reply bodies by which a browser logs in to the status page. See docs/operating/security.md.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,5 @@
-// A queue of a batch scheduler, as its user or administrator describes it. docs/sites.md has each setting.
+// A queue of a batch scheduler, as its user or administrator describes it. docs/clusters/sites.md has each
+// setting.
 #pragma once
 
 #include <chrono>

@@ -21,7 +21,8 @@ struct Transition {
     std::string_view when;
 };
 
-/// The store refuses any other change. A test checks that docs/architecture.md matches this table.
+/// The store refuses any other change. A test checks that docs/development/architecture.md matches this
+/// table.
 inline constexpr std::array<Transition, 21> state_table{{
     {TaskState::held, TaskState::waiting, "released before its parents are done"},
     {TaskState::held, TaskState::ready, "released"},

@@ -86,7 +86,7 @@ SAME_JOBS = {
     "unknown queue": shell_job("true", "(queue=nowhere)"),
     "unknown environment": shell_job("true", "(runtimeenvironment=NO/SUCH-1)"),
 }
-# docs/arc.md lists these differences. Each has A-REX's state, and ours.
+# docs/grid/arc.md lists these differences. Each has A-REX's state, and ours.
 DIFFERING_JOBS = {
     "missing output": (shell_job("true", '(stdout=out)(outputfiles=(never ""))'), "FINISHED", "FAILED"),
     "escaping output": (shell_job("true", '(outputfiles=("../x" ""))'), "FINISHED", "FAILED"),

@@ -1,4 +1,4 @@
-"""Expiry, and the commands of docs/backup.md."""
+"""Expiry, and the commands of docs/operating/backup.md."""
 
 import re
 
@@ -8,9 +8,9 @@ from harness import GATED, ROOT, is_alive, needs_all, remove_tree, until
 from site_mode import Site
 
 BACK_UP_HOME, RESTORE_HOME, BACK_UP_SITE, RESTORE_SITE = re.findall(
-    r"```sh\n(.*?)```", (ROOT / "docs/backup.md").read_text(), re.DOTALL
+    r"```sh\n(.*?)```", (ROOT / "docs/operating/backup.md").read_text(), re.DOTALL
 )
-[SECRETS] = re.findall(r'^ *secrets = "(.*)"$', (ROOT / "docs/site-mode.md").read_text(), re.M)
+[SECRETS] = re.findall(r'^ *secrets = "(.*)"$', (ROOT / "docs/operating/site-mode.md").read_text(), re.M)
 
 
 def follow(user, commands, **variables):

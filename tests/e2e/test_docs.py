@@ -13,8 +13,13 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-PAGES = "guide sweeps tasks resources page api grid ws-gram sites centres globus workflows farm".split()
-PAGES += ["scripts", "install", "arc"]
+PAGES = [
+    "install",
+    *(f"guide/{name}" for name in "jobs sweeps tasks resources page dags farm scripts".split()),
+    *(f"clusters/{name}" for name in "sites centres".split()),
+    *(f"grid/{name}" for name in "gateway arc globus ws-gram".split()),
+    "reference/api",
+]
 
 
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES)])
@@ -47,29 +52,29 @@ def test_the_recipes_give_what_they_say(make_grid):
 
 
 def test_the_soap_client_shown_works(gram):
-    [program] = blocks("docs/ws-gram.md", "python")
+    [program] = blocks("docs/grid/ws-gram.md", "python")
     shown = gram.grid.call("/usr/bin/python3", "-c", program, env={**gram.env, "HTCGRID_HTTPS": gram.url})
     assert b"Pending" in shown.stdout
     gram.grid.cli("wait", 1)
 
 
-@pytest.mark.parametrize("page", ["python", "functions", "recipes"])
+@pytest.mark.parametrize("page", ["guide/python", "guide/functions", "recipes"])
 def test_the_python_shown_works_and_prints_what_it_says(make_grid, page):
     grid = make_grid()
     (grid.work / "cli").symlink_to(ROOT / "cli")
-    [setup], program = blocks("docs/python.md", "sh"), "".join(blocks(f"docs/{page}.md", "python"))
+    [setup], program = blocks("docs/guide/python.md", "sh"), "".join(blocks(f"docs/{page}.md", "python"))
     shown = grid.call("bash", "-ec", setup + 'python3 -B -c "$0"', program).stdout.decode()
     assert shown.splitlines() == re.findall(r"# > (.*)", program)
 
 
 def test_the_settings_shown_are_accepted(make_grid):
-    [settings] = blocks("docs/configuration.md", "toml")
+    [settings] = blocks("docs/reference/configuration.md", "toml")
     grid = make_grid(settings=settings.replace("\n# ", "\n")).up(1)
     assert grid.json("info")["sites"][0]["time_limit"] == 12 * 3600
 
 
 def test_the_rules_shown_are_accepted(make_grid):
-    grid = make_grid(settings="".join(blocks("docs/grid-users.md", "toml"))).up(1)
+    grid = make_grid(settings="".join(blocks("docs/grid/users.md", "toml"))).up(1)
     [queue] = grid.json("info")["load"]["queues"]
     assert [organisation["name"] for organisation in queue["organisations"]] == ["atlas", "cms"]
 
@@ -78,7 +83,7 @@ def test_the_state_table_is_the_one_in_the_code():
     source = (ROOT / "libhtcgrid/model/states.hpp").read_text()
     in_code = re.findall(r'\{TaskState::(\w+), TaskState::(\w+),\s*"([^"]+)"\}', source)
     in_docs = re.findall(
-        r"^\| ([a-z]+) \| ([a-z]+) \| (.+) \|$", (ROOT / "docs/architecture.md").read_text(), re.M
+        r"^\| ([a-z]+) \| ([a-z]+) \| (.+) \|$", (ROOT / "docs/development/architecture.md").read_text(), re.M
     )
     assert in_code and in_docs == in_code
 
@@ -88,7 +93,7 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
         headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
         return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
-    pages = sorted(ROOT.glob("docs/*.md"))
+    pages = sorted(ROOT.glob("docs/**/*.md"))
     for page in (ROOT / "README.md", *pages):
         for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page

@@ -35,7 +35,7 @@ class Pool:
         shutil.copy(self.gram.ann.file, self.home / "proxy")
         options = {"HTCONDOR_USER": "ann", "X509_CERT_DIR": str(self.home / "certificates")}
         if route == "arc":
-            [lines] = re.findall("grid_resource = arc [^`]*</Key>.*", (ROOT / "docs/arc.md").read_text())
+            [lines] = re.findall("grid_resource = arc [^`]*</Key>.*", (ROOT / "docs/grid/arc.md").read_text())
             lines = lines.replace("gw.example.org:8443", f"localhost:{self.gram.port}")
             self.route = lines.replace("/tmp/x509up_u1000", f"{self.home}/proxy")
         else:

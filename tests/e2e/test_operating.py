@@ -20,7 +20,7 @@ SLEEPING_JOB = "<job><executable>/bin/sleep</executable><argument>1000</argument
 
 def days_of_the_guide(site):
     """Each day's blocks of commands, with the paths of this site."""
-    text = (ROOT / "docs/operating.md").read_text()
+    text = (ROOT / "docs/operating/administration.md").read_text()
     text = text.replace("/etc/htcgrid", str(site.etc)).replace("/usr/share/htcgrid/prometheus", str(RULES))
     days = re.split(r"^## (\w+):", text, flags=re.M)[1:]
     return {day: re.findall(r"```sh\n(.*?)```", part, re.S) for day, part in zip(days[::2], days[1::2])}

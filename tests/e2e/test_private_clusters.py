@@ -170,7 +170,7 @@ def test_spark_counts_words_on_two_nodes_for_its_owner_alone(machine, make_grid)
     ann.grid.write(
         {
             "count.py": (ROOT / "examples/clusters/count.py").read_text(),
-            "text": (ROOT / "docs/guide.md").read_text() * 20,
+            "text": (ROOT / "docs/guide/jobs.md").read_text() * 20,
         }
     )
     ann.grid.env["PATH"] = f"{SPARK}:{ann.grid.env['PATH']}"

@@ -341,5 +341,5 @@ def test_the_package_has_the_version_of_the_programs_and_its_page_names_all_of_i
     public = [*htcgrid.__all__, *htcgrid.Options.__annotations__]
     for kind in (htcgrid.Client, htcgrid.Job, htcgrid.Status, htcgrid.Task, htcgrid.Output):
         public += [name for name in (*vars(kind), *kind.__annotations__) if not name.startswith("_")]
-    page = (ROOT / "docs/python.md").read_text()
+    page = (ROOT / "docs/guide/python.md").read_text()
     assert [name for name in public if not re.search(rf"`(\w+\.)?{name}[`(]", page)] == []

@@ -48,7 +48,7 @@ ALIKE = [
     *(f"{TRUE}({relation.strip()})" for relation in ODD_RELATIONS.split(",")),
 ]
 
-# The exit status of the stock server, and ours. docs/globus.md explains each.
+# The exit status of the stock server, and ours. docs/grid/globus.md explains each.
 DIFFERENT = {
     TRUE + "(count=0)": (126, 14),
     TRUE + "(max_wall_time=x)": (0, 102),
@@ -90,7 +90,7 @@ def test_the_same_requests_get_the_same_answers(globus):
         answers = dict(zip([*ALIKE, *DIFFERENT], pool.map(both, [*ALIKE, *DIFFERENT])))
     assert {rsl: answers[rsl] for rsl in ALIKE if answers[rsl][0] != answers[rsl][1]} == {}
     assert {rsl: (answers[rsl][0][0], answers[rsl][1][0]) for rsl in DIFFERENT} == DIFFERENT
-    page = (ROOT / "docs/globus.md").read_text()
+    page = (ROOT / "docs/grid/globus.md").read_text()
     assert [rsl for rsl in DIFFERENT if f"`{rsl.removeprefix(TRUE).removeprefix('&')}`" not in page] == []
 
 

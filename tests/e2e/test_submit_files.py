@@ -1,4 +1,4 @@
-"""Submit files, with `condor_submit -dry-run` as the judge. docs/workflows.md lists the differences."""
+"""Submit files, with `condor_submit -dry-run` as the judge. docs/guide/dags.md lists the differences."""
 
 import json
 import math

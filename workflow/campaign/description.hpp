@@ -1,4 +1,4 @@
-// Reads a campaign's TOML file. docs/campaigns.md describes each key.
+// Reads a campaign's TOML file. docs/clusters/campaigns.md describes each key.
 #pragma once
 
 #include "workflow/coupled/description.hpp"

@@ -1,4 +1,4 @@
-// Reads the recipe of a private cluster. docs/clusters.md describes each key.
+// Reads the recipe of a private cluster. docs/clusters/private-clusters.md describes each key.
 #pragma once
 
 #include "workflow/coupled/allocation_job.hpp"

@@ -1,4 +1,4 @@
-// Reads a coupled job's TOML file. docs/coupled.md describes each key.
+// Reads a coupled job's TOML file. docs/clusters/coupled.md describes each key.
 #pragma once
 
 #include "libhtcgrid/base/files.hpp"
