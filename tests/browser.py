@@ -145,3 +145,7 @@ def tunnel(grid, machine, port):
 
     until(listens)
     return local
+
+
+def link(grid, *arguments, **options):
+    return grid.text("web", *arguments, **options).strip()

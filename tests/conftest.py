@@ -111,3 +111,19 @@ def make_consumer():
     yield make
     for consumer in consumers:
         consumer.close()
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    # A build from conda-forge has no Selenium, and runs no test that needs it.
+    from browser import Browser
+
+    made = Browser()
+    yield made
+    made.driver.quit()
+
+
+@pytest.fixture
+def browser(chromium):
+    yield chromium
+    assert chromium.leave() == []

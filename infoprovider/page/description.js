@@ -13,7 +13,7 @@ export class FieldError extends Error {
 const SECONDS = { ms: 0.001, s: 1, m: 60, min: 60, h: 3600, d: 86_400 };
 
 /** Parses "90s", "1h30m", "01:30:00" or "2-12:00:00". */
-function parseDuration(/** @type {string} */ typed) {
+export function parseDuration(/** @type {string} */ typed) {
     const words = typed.toLowerCase().replaceAll(" ", "");
     const clock = words.match(/^(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d)$/);
     if (clock) return [86_400, 3600, 60, 1].reduce((sum, unit, at) => sum + unit * Number(clock[at + 1] ?? 0), 0);
@@ -23,7 +23,7 @@ function parseDuration(/** @type {string} */ typed) {
 }
 
 /** Parses "512M" or "1.5GiB". */
-function parseSize(/** @type {string} */ typed) {
+export function parseSize(/** @type {string} */ typed) {
     if (typed === "") return 0;
     const [, count, unit] = typed.toUpperCase().match(/^(\d+(?:\.\d+)?) *([KMGT])(?:I?B)?$/) ?? [];
     if (!count) throw new FieldError("memory", "Give a size with its unit, such as 512M or 4G.");

@@ -3,49 +3,19 @@
 import { get } from "./api.js";
 import { create, h, render } from "./dom.js";
 import * as format from "./format.js";
+import { HEIGHT, WIDTH, layOut } from "./graph_layout.js";
 import { canShowEach, groupedDrawing, ungroupedDrawing } from "./grouping.js";
 import { refresher } from "./refresh.js";
 import { cardHeading, chooser, linkTo, remark } from "./widgets.js";
 
 /** @typedef {import("./grouping.js").Box} Box */
-/** @typedef {import("./grouping.js").Drawing} Drawing */
-/** @typedef {{ x: number, y: number }} Point */
+/** @typedef {import("./graph_layout.js").Point} Point */
 
 const MAX_NODES = 5000;
-const WIDTH = 156;
-const HEIGHT = 46;
 const LONGEST_NAME = 18;
 
 /** @type {State[]} A box has the colour of the first of these that any of its nodes is in. */
 const STATE_PRECEDENCE = ["failed", "running", "ready", "held", "waiting", "cancelled", "done"];
-
-function layOut(/** @type {Drawing} */ { boxes, arrows }) {
-    const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 14, edgesep: 8, ranksep: 48, marginx: 4, marginy: 4 });
-    boxes.forEach((_, box) => graph.setNode(`${box}`, { width: WIDTH, height: HEIGHT }));
-    for (const [from, to] of arrows) graph.setEdge(`${from}`, `${to}`, {});
-    dagre.layout(graph);
-    /** @type {Point[]} */
-    const centres = boxes.map((_, box) => graph.node(`${box}`));
-    const paths = arrows.map(([from, to]) => pathBetween(centres[from], centres[to], graph.edge(`${from}`, `${to}`).points));
-    const { width, height } = /** @type {{ width: number, height: number }} */ (graph.graph());
-    return { width, height, centres, paths };
-}
-
-/** An arrow from the side of one box to that of the other. It runs level past the columns between them. */
-function pathBetween(/** @type {Point} */ from, /** @type {Point} */ to, /** @type {Point[]} */ bends) {
-    const reach = (Math.sign(to.x - from.x) * WIDTH) / 2;
-    // dagre gives a point at each end, and between them one for each gap and each column by turns.
-    const columns = bends.slice(1, -1).filter((_, position) => position % 2 === 1);
-    let pen = { x: from.x + reach, y: from.y };
-    let path = `M${pen.x},${pen.y}`;
-    for (const stop of [...columns, to]) {
-        const middle = (pen.x + stop.x - reach) / 2;
-        path += `C${middle},${pen.y} ${middle},${stop.y} ${stop.x - reach},${stop.y}`;
-        pen = { x: stop.x + reach, y: stop.y };
-        if (stop !== to) path += `H${pen.x}`;
-    }
-    return path;
-}
 
 /** Draws a box, which links to the DAG node that most needs attention. */
 function boxAt(/** @type {Point} */ { x, y }, /** @type {Box} */ { name, members }, /** @type {number} */ job) {
@@ -77,7 +47,7 @@ export function workflowGraph(view, job) {
         const grouped = groupedDrawing(graph);
         const drawing = showsEach ? ungroupedDrawing(graph) : grouped;
         const shape = JSON.stringify([drawing.boxes.length, drawing.arrows]);
-        if (layout?.shape !== shape) layout = { shape, places: layOut(drawing) };
+        if (layout?.shape !== shape) layout = { shape, places: layOut(drawing.boxes.length, drawing.arrows) };
         const { width, height, centres, paths } = layout.places;
         const isGrouped = grouped.boxes.length < graph.nodes.length;
         const choose = (/** @type {boolean} */ each) => {

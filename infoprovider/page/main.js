@@ -3,6 +3,7 @@
 import { ApiError, currentLogin, forgetLogin, logIn, post } from "./api.js";
 import { toast } from "./dialog.js";
 import { byId, create, h, render } from "./dom.js";
+import { editorView } from "./editor.js";
 import * as format from "./format.js";
 import { jobView } from "./job.js";
 import { onKey, showKeys } from "./keys.js";
@@ -15,7 +16,7 @@ import { gatewayMessage } from "./widgets.js";
 /** @typedef {import("./dom.js").Content} Content */
 /** @typedef {import("./refresh.js").View} View */
 
-const TABS = [["#/", "Overview"], ["#/partitions", "Partitions"], ["#/submit", "New job"]];
+const TABS = [["#/", "Overview"], ["#/partitions", "Partitions"], ["#/submit", "New job"], ["#/compose", "New workflow"]];
 
 let showing = new AbortController();
 
@@ -23,6 +24,7 @@ let showing = new AbortController();
 function contentAt(view, /** @type {string} */ address) {
     const [, job, index] = address.match(/^#\/jobs\/(\d+)(?:\.(\d+))?$/) ?? [];
     if (job) return index ? taskView(view, Number(job), Number(index)) : jobView(view, Number(job));
+    if (address.startsWith("#/compose")) return editorView(view, new URLSearchParams(address.split("?")[1]));
     if (address === "#/partitions") return partitionsView(view);
     return address === "#/submit" ? submitView(view) : overview(view);
 }

@@ -5,33 +5,15 @@ import re
 import tempfile
 from pathlib import Path
 
-import pytest
 from selenium.webdriver.common.keys import Keys
 
-from browser import SELECTED, Browser, origin_of, tunnel
+from browser import SELECTED, link, origin_of, tunnel
 from harness import GATED, is_alive, kill, needs_all, until
 from schedulers import StandIn
 from site_mode import Site
 from test_campaign import TOP, Campaign
 
 MARKUP = "<img src=/x onerror=alert(1)><script>alert(2)</script>"
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    made = Browser()
-    yield made
-    made.driver.quit()
-
-
-@pytest.fixture
-def browser(chromium):
-    yield chromium
-    assert chromium.leave() == []
-
-
-def link(grid, *arguments, **options):
-    return grid.text("web", *arguments, **options).strip()
 
 
 def test_a_link_logs_in_once_and_the_login_ends_with_the_server(grid, browser):

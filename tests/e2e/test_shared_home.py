@@ -10,7 +10,7 @@ from gahp import Gahp
 from harness import BIN, GATED, ROOT, is_alive, remove_tree, until
 from hosts import Host, needs_root
 
-BACK_UP, RESTORE, *_ = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/operating/backup.md").read_text(), re.DOTALL)
+BACK_UP, RESTORE, *_ = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/operating/backup.md").read_text(), re.S)
 PYTHON = [sys.executable, "-Bc", "import htcgrid; htcgrid.Client().submit(['true'])"]
 either_locks = pytest.mark.parametrize("locks", ["shared", "local"])
 

@@ -322,7 +322,8 @@ def test_each_user_has_a_limit_on_queued_tasks_and_on_requests(make_site):
 
 def test_the_settings_in_the_manual_are_accepted_and_wrong_ones_are_named(make_site):
     site = make_site()
-    settings, files = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/operating/site-mode.md").read_text(), re.S)
+    page = (ROOT / "docs/operating/site-mode.md").read_text()
+    settings, files = re.findall(r"```toml\n(.*?)```", page, re.S)
     shown = files + settings
     file = site.etc / "shown.toml"
     good = re.sub(r"database = .*", f'database = "{site.service.database()}"', shown)

@@ -50,7 +50,8 @@ def test_an_upgrade_with_queued_and_running_work_loses_nothing(machine):
         grid_job = bob.submit_by_soap("<job><executable>/bin/true</executable></job>")
         assert root.json("list")["jobs"] == []
 
-        [command] = re.findall(r"```sh\n(apt .*?)```", (ROOT / "docs/operating/administration.md").read_text(), re.S)
+        page = (ROOT / "docs/operating/administration.md").read_text()
+        [command] = re.findall(r"```sh\n(apt .*?)```", page, re.S)
         root.call("bash", "-ec", command, cwd=BUILD / "packages", env={"PATH": "/usr/sbin:/usr/bin"})
         # There is no systemd here, which would do this.
         for role in roles:
