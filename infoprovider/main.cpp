@@ -71,11 +71,12 @@ int run(int argc, char** argv) {
     std::optional<Format> format;
     bool json = false;
     CLI::App app{
-        "Prints how busy the gateway at $HTCGRID_URL, or else the personal one, is: by default as GLUE 1.3\n"
-        "and 2.0 LDIF. If the gateway does not answer or cannot run tasks, its entries are printed as "
-        "closed.",
+        "Prints the load of a gateway for a grid information system, by default as GLUE 1.3 and 2.0 LDIF. It "
+        "asks the gateway at $HTCGRID_URL, or else your personal gateway. If the gateway does not answer or "
+        "cannot run tasks, its entries are printed as closed.",
         program_name};
-    add_parsed_option(app, "--format", "glue1|glue2|mds|prometheus|json", "Only this",
+    app.formatter(std::make_shared<HelpFormatter>());
+    add_parsed_option(app, "--format", "glue1|glue2|mds|prometheus|json", "Print only this format",
                       [&](const std::string& text) {
                           json = lower_case(text) == "json";
                           if (!json) format = parse_name<Format>(lower_case(text));

@@ -98,17 +98,20 @@ int run(int argc, char** argv) {
         "  001;TIME;JOB;STATE;EXIT     1 pending, 2 active, 4 failed (with a GRAM error code), 8 done\n"
         "It reads the database in $HTCGRID_DATABASE, or else that of the running personal gateway.",
         program_name};
+    app.formatter(std::make_shared<HelpFormatter>());
     add_parsed_option(app, "-t,--since", "TIME",
-                      "Start at these seconds since 1970, or so long ago, as in 2h (now)",
+                      "Start at this time: seconds since 1970, or a time ago such as 2h (default: now)",
                       [&](Text text) { options.since = parse_time(text); });
-    auto* const tasks =
-        app.add_flag("--tasks", options.tasks, "A line for each task's changes, as JOB.INDEX");
-    app.add_flag("--json", options.json, "A JSON object for each change of a job, or of a range of tasks")
+    auto* const tasks = app.add_flag("--tasks", options.tasks,
+                                     "Print a line for each change of a task, which is named as JOB.INDEX");
+    app.add_flag("--json", options.json,
+                 "Print a JSON object for each change of a job, or of a range of tasks")
         ->excludes(tasks);
     add_parsed_option(app, "-d,--log-directory", "DIR",
-                      "Keep daily files there, going on where the last run stopped",
+                      "Write one file a day into this directory, and continue where the last run stopped",
                       [&](Text text) { options.directory = text; });
-    app.add_flag("--once", options.once, "Exit on catching up, rather than wait for more");
+    app.add_flag("--once", options.once,
+                 "Exit after printing the events so far, instead of waiting for more");
     app.footer("Example:\n  htcgrid-seg --since 1h --once");
     if (!parse_arguments(app, argc, argv)) return exit_success;
     EventWriter writer{options};

@@ -4,6 +4,7 @@
 
 #include "cli/display/terminal.hpp"
 #include "libhtcgrid/client/gateway.hpp"
+#include "libhtcgrid/config/arguments.hpp"
 
 namespace htcgrid::cli {
 namespace {
@@ -52,15 +53,21 @@ Candidates known_sites() {
     });
 }
 
+/// Reads a help text such as "The format: text, json or csv (default: text)".
+Candidates values_listed_in(std::string_view help) {
+    const std::string_view list = split(split(help, '(').front(), ':').back();
+    return candidates_from(comma_list(replace_all(list, " or ", ",")));
+}
+
 Candidates values_for(const CLI::Option& option) {
     const std::string type = option.get_type_name();
     if (option.get_name() == "JOB" || type.starts_with("JOB")) return recent_jobs();
-    if (option.get_name() == "--site" || option.get_description() == "The site") return known_sites();
+    if (option.get_name() == "--site" || option.get_description() == "The name of the site")
+        return known_sites();
     if (type == "STATE") return candidates_from(Names<TaskState>::words);
     if (type.find('|') != std::string::npos) return candidates_from(split(type, '|'));
-    // The help text of these options lists their values.
-    if (type == "FORMAT" || type == "KIND")
-        return candidates_from(comma_list(replace_all(option.get_description(), " or ", ",")));
+    if (type == "FORMAT" || type == "KIND" || option.get_name() == "KIND")
+        return values_listed_in(option.get_description());
     return {};
 }
 
@@ -74,7 +81,7 @@ Candidates next_words(const CLI::App& command, bool wants_option) {
     }
     if (wants_option) return candidates;
     for (const CLI::App* const verb : command.get_subcommands({}))
-        candidates.push_back({verb->get_name(), verb->get_description()});
+        candidates.push_back({verb->get_name(), summary_of(*verb)});
     return candidates;
 }
 

@@ -23,7 +23,12 @@ struct AddedCommand {
 };
 
 struct Grammar {
-    CLI::App app{"htcgrid runs many small tasks, quickly, and loses none.", "htcgrid"};
+    CLI::App app{
+        "htcgrid runs many small tasks, quickly, and loses none.\n"
+        "A job is one submission, and a task is one run of a program within it. Tasks run on this machine or "
+        "on a site, which is a queue of a batch scheduler. At a site, htcgrid submits a few batch jobs, "
+        "called partitions, and runs many tasks inside each.",
+        "htcgrid"};
     /// The commands that submit share these options, which also get the words after --.
     SubmitOptions submit_options;
     std::map<const CLI::App*, std::function<int()>> actions;

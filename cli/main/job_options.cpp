@@ -38,7 +38,9 @@ Container& container_of(JobDescription& job) {
 
 CLI::Option* add_shell_option(CLI::App& app, JobDescription& job) {
     return add_text_option(app, "--shell", "COMMAND",
-                           "Run this with bash, in place of a program; {} stays text", job.shell);
+                           "Run this command line with bash, instead of a program after --. Values that "
+                           "replace {} are never run as shell code",
+                           job.shell);
 }
 
 void add_time_limit_option(CLI::App& app, Text help, JobDescription& job) {
@@ -46,106 +48,131 @@ void add_time_limit_option(CLI::App& app, Text help, JobDescription& job) {
 }
 
 void add_variables_option(CLI::App& app, std::vector<std::string>& variables) {
-    add_text_option(app, "--env", "NAME[=VALUE]", "Set a variable (repeatable)", variables)->take_all();
+    add_text_option(app, "--env", "NAME[=VALUE]",
+                    "Set an environment variable. NAME alone passes on its current value (repeatable)",
+                    variables)
+        ->take_all();
 }
 
 void add_resource_options(CLI::App& app, JobDescription& job, Text heading) {
     Resources& needs = job.resources;
     app.option_defaults()->group(heading);
-    add_resource_option(app, job, "cpus", "N", "Cores (1)");
+    add_resource_option(app, job, "cpus", "N", "The number of cores (default: 1)");
     const bool is_limit = app.get_name() != "dag";
-    add_resource_option(app, job, "memory", "SIZE",
-                        is_limit ? "Memory, such as 4G; a task that takes more fails. 2G..16G then doubles it"
-                                 : "Memory, such as 4G");
-    add_resource_option(app, job, gpu_resource, "N", "GPUs, or a fraction of one such as 0.25 (0)");
+    add_resource_option(
+        app, job, "memory", "SIZE",
+        is_limit ? "A memory limit, such as 4G. A task that uses more fails. With a range such as 2G..16G, "
+                   "it starts with 2G and runs again with twice as much each time it runs out"
+                 : "The amount of memory, such as 4G");
+    add_resource_option(app, job, gpu_resource, "N",
+                        "The number of GPUs, or a fraction of one GPU such as 0.25 (default: 0)");
     const auto read_named = [&](Text text) {
         const auto [name, amount] = split_resource(text);
         read_resource_option(job, name, amount);
     };
-    add_parsed_option(app, "--resource", "NAME=AMOUNT",
-                      "A resource that nodes offer, or a pool such as licences (repeatable)", read_named)
+    add_parsed_option(
+        app, "--resource", "NAME=AMOUNT",
+        "An amount of a named resource that nodes offer, or of a shared pool such as licences (repeatable)",
+        read_named)
         ->take_all();
-    add_time_limit_option(app,
-                          is_limit
-                              ? "A time limit, such as 90s, 1h30m or 01:30:00. 1h..8h doubles it as needed"
-                              : "A time limit, such as 90s, 1h30m or 01:30:00",
-                          job);
-    add_parsed_option(app, "--mode", "vn|co", "vn shares a node (the default); co takes it whole",
-                      [&](Text text) { needs.mode = parse_name<NodeMode>(lower_case(text)); });
+    add_time_limit_option(
+        app,
+        is_limit ? "A time limit, such as 90s, 1h30m or 01:30:00. With a range such as 1h..8h, a task starts "
+                   "with 1h and runs again with twice as much each time it runs out"
+                 : "A time limit, such as 90s, 1h30m or 01:30:00",
+        job);
+    add_parsed_option(
+        app, "--mode", "vn|co",
+        "With vn, tasks share a node. With co, each task has a whole node to itself (default: vn)",
+        [&](Text text) { needs.mode = parse_name<NodeMode>(lower_case(text)); });
     app.add_flag("--pin", job.pin, "Bind each task to its cores");
 }
 
 void add_container_options(CLI::App& app, JobDescription& job) {
     add_parsed_option(app, "--container", "IMAGE",
-                      "Run in this container: a file, a directory, or a name such as ubuntu:24.04",
+                      "Run in this container image: a file, a directory, or a name such as ubuntu:24.04",
                       [&](Text text) { container_of(job).image = text; });
-    add_parsed_option(app, "--container-mount", "PATH[:TARGET][:ro]", "Show this path in it too (repeatable)",
+    add_parsed_option(app, "--container-mount", "PATH[:TARGET][:ro]",
+                      "Also mount this path in the container; :ro makes it read-only (repeatable)",
                       [&](Text text) { container_of(job).mounts.push_back(text); })
         ->take_all()
         ->needs("--container");
     add_parsed_option(
-        app, "--container-runtime", "NAME", "apptainer or podman (whichever the node has)",
+        app, "--container-runtime", "NAME", "Use apptainer or podman (default: whichever the node has)",
         [&](Text text) { container_of(job).runtime = parse_name<ContainerRuntime>(lower_case(text)); })
         ->needs("--container");
 }
 
 void add_change_options(CLI::App& app, SubmitOptions& options) {
     JobDescription& job = options.job;
-    add_resource_options(app, job, "What to change; a program after -- replaces the command");
+    add_resource_options(app, job, "What to change (a program after -- replaces the command)");
     app.remove_option(app.get_option("--pin"));
     add_shell_option(app, job);
-    add_text_option(app, "--cwd", "DIR", "Run here", job.directory);
+    add_text_option(app, "--cwd", "DIR", "Run the tasks in this directory", job.directory);
     add_variables_option(app, options.variables);
     add_container_options(app, job);
     add_text_option(app, "--site", "NAME,...", "Run only at these sites", job.site);
     add_number_option(app, "--priority", job.priority, -limits::priority, limits::priority,
-                      "Higher goes first among your jobs");
+                      "The priority among your own jobs; a higher number starts first");
     add_number_option(app, "--retries", job.retries, 0, limits::retries,
                       "Run a failed task again up to N times");
     add_number_option(app, "--max-running", job.max_running, 1, highest_index,
-                      "Run only N of the job's tasks at a time");
+                      "Run at most N of the job's tasks at a time");
 }
 
 void add_allocation_options(CLI::App& app, JobDescription& job) {
     add_number_option(app, "--nodes", job.resources.nodes, 1, largest_count,
-                      "Whole nodes, in an allocation of its own; --cpus is then the cores of each")
+                      "Take N whole nodes, in a batch job that no other job shares. --cpus then counts the "
+                      "cores of each node")
         ->excludes("--mode")
         ->each([&](Text) {
             job.resources.mode = NodeMode::co;
             job.own_allocation = true;
         });
     add_number_option(app, "--ranks", job.resources.ranks, 1, largest_count,
-                      "MPI ranks on each node, which divide its --cpus (one for each)");
-    add_parsed_option(app, "--warn", "SIGNAL@TIME", "A signal so long before its time is up, such as USR1@5m",
+                      "The number of MPI ranks on each node. They divide the node's --cpus between them "
+                      "(default: one rank for each core)");
+    add_parsed_option(app, "--warn", "SIGNAL@TIME",
+                      "Send a signal before the time limit: USR1@5m sends SIGUSR1 five minutes before it",
                       [&](Text text) { job.warning = parse_warning(text); });
 }
 
 void add_placement_options(CLI::App& app, JobDescription& job) {
-    app.option_defaults()->group("When and where");
-    add_parsed_option(app, "--name", "NAME", "A name to show",
+    app.option_defaults()->group("When and where the job runs");
+    add_parsed_option(app, "--name", "NAME", "A name for the job, which 'htcgrid list' shows",
                       [&](Text text) { job.name = is_utf8(text) ? text : printable(text); });
-    add_text_option(app, "--project", "NAME", "The project to run under", job.project);
-    add_text_option(app, "--site", "NAME,...", "Run only at these sites", job.site);
-    add_text_option(app, "--qos", "NAME", "The scheduler's quality of service (the site's)", job.qos);
-    add_text_option(app, "--constraint", "TEXT",
-                    "What its nodes must have, in the scheduler's words (the site's)", job.constraint);
-    add_text_option(app, "--reservation", "NAME", "The scheduler's reservation to run in (the site's)",
-                    job.reservation);
+    add_text_option(app, "--project", "NAME",
+                    "The project to charge, which the scheduler gets as its account", job.project);
+    add_text_option(app, "--site", "NAME,...",
+                    "Run only at these sites. The site 'local' is the gateway's own machine", job.site);
+    add_text_option(app, "--qos", "NAME",
+                    "The quality of service to ask the scheduler for (default: the site's setting)", job.qos);
+    add_text_option(
+        app, "--constraint", "TEXT",
+        "The features that the nodes must have, in the scheduler's own syntax (default: the site's setting)",
+        job.constraint);
+    add_text_option(app, "--reservation", "NAME",
+                    "The scheduler's reservation to run in (default: the site's setting)", job.reservation);
     app.add_flag("--race", job.race,
-                 "Queue at all its sites at once, and not only where it should end soonest");
+                 "Queue at all of the job's sites at once, and not only at the site where it is expected to "
+                 "finish first");
     add_number_option(app, "--priority", job.priority, -limits::priority, limits::priority,
-                      "Higher goes first among your jobs (0)");
+                      "The priority among your own jobs; a higher number starts first (default: 0)");
 }
 
 void add_parent_options(CLI::App& app, SubmitOptions& options) {
-    add_text_option(app, "--after", "JOB[.INDEX],...", "Start once these are done (repeatable)",
-                    options.after)
+    add_text_option(app, "--after", "JOB[.INDEX],...",
+                    "Start only after these jobs or tasks have succeeded (repeatable)", options.after)
         ->take_all();
-    add_text_option(app, "--after-any", "JOB[.INDEX],...", "Start once these have ended, well or not",
+    add_text_option(app, "--after-any", "JOB[.INDEX],...",
+                    "Start only after these jobs or tasks have ended, with or without success",
                     options.after_any)
         ->take_all();
-    app.add_flag("--hold", options.job.hold, "Start only after 'htcgrid release'");
-    add_text_option(app, "--key", "KEY", "Submissions with the same key are one job; other work is refused",
+    app.add_flag("--hold", options.job.hold,
+                 "Submit the job held, so that it starts only after 'htcgrid release'");
+    add_text_option(app, "--key", "KEY",
+                    "Make the submission safe to repeat: with the same key, the same command returns the "
+                    "existing job, and a different command is refused",
                     options.job.key);
 }
 
@@ -154,19 +181,22 @@ void add_scheduling_options(CLI::App& app, SubmitOptions& options) {
     add_placement_options(app, job);
     add_parent_options(app, options);
     add_number_option(app, "--retries", job.retries, 0, limits::retries,
-                      "Run a failed task again up to N times (0)");
+                      "Run a failed task again up to N times (default: 0)");
     add_number_option(app, "--max-failures", job.max_failures, 1, limits::tasks_per_job,
-                      "Cancel the rest once N tasks have failed");
-    add_number_option(app, "--max-running", job.max_running, 1, highest_index, "Run only N tasks at a time");
-    add_text_option(app, "--mail", "ADDRESS", "Send a mail when the job has ended", job.mail);
+                      "Cancel the remaining tasks once N tasks have failed");
+    add_number_option(app, "--max-running", job.max_running, 1, highest_index,
+                      "Run at most N tasks at a time");
+    add_text_option(app, "--mail", "ADDRESS", "Send an email to this address when the job has ended",
+                    job.mail);
 }
 
 void add_environment_options(CLI::App& app, SubmitOptions& options) {
     app.option_defaults()->group("Directory, environment and files");
-    add_text_option(app, "--cwd", "DIR", "Run here (the current directory)", options.job.directory);
+    add_text_option(app, "--cwd", "DIR", "Run the tasks in this directory (default: the current directory)",
+                    options.job.directory);
     add_variables_option(app, options.variables);
     app.add_flag("--clean-env", options.clean_environment,
-                 "Pass on none of your variables but those of --env");
+                 "Do not pass your environment to the tasks, except for the variables of --env");
 }
 
 }  // namespace htcgrid::cli

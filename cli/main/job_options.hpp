@@ -7,7 +7,7 @@ namespace htcgrid::cli {
 
 template <class Limit>
 Limit above_zero(Limit limit) {
-    if (limit == Limit{}) refuse("no task could keep to 0; for no limit, leave the option out");
+    if (limit == Limit{}) refuse("the limit must be above 0; for no limit, leave the option out");
     return limit;
 }
 
@@ -27,8 +27,11 @@ void add_environment_options(CLI::App& app, SubmitOptions& options);
 template <class Name>
 void add_software_options(CLI::App& app, Name& program, JobDescription& job) {
     add_text_option(app, "--program", "NAME[@VERSION]",
-                    "A program of the sites' catalogues; 2.1+ is that version or later", program);
-    add_text_option(app, "--arch", "NAME", "Processors of this kind, such as x86_64 or aarch64",
+                    "A program that is registered with 'htcgrid site program'. Only sites that have it are "
+                    "used. NAME@2.1+ means version 2.1 or later",
+                    program);
+    add_text_option(app, "--arch", "NAME",
+                    "Use only sites with this processor architecture, such as x86_64 or aarch64",
                     job.architecture);
 }
 

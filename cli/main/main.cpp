@@ -1,5 +1,6 @@
 // Parses the command line, and runs the command that it names.
 #include <algorithm>
+#include <array>
 #include <span>
 
 #include "cli/main/completion.hpp"
@@ -14,29 +15,48 @@ constexpr const char* overall_examples = R"(Examples:
   htcgrid wait last && htcgrid cat last
   htcgrid why last                                why is it waiting, or why did it fail?
 
-Exit status: 0 success; 1 a task failed or was cancelled; 2 bad usage or input; 3 no gateway, or timed out.
-'htcgrid COMMAND --help' has more.)";
+The exit status is 0 for success, 1 if a task failed or was cancelled, 2 for bad usage or input, and
+3 if the gateway could not be reached or a timeout ran out.
 
-class HelpFormatter final : public CLI::Formatter {
+'htcgrid COMMAND --help' shows the options of a command, with examples.)";
+
+struct CommandGroup {
+    std::string_view heading;
+    std::string_view commands;  ///< Their names, with spaces between them.
+};
+
+/// `htcgrid --help` lists only the commands that are named here.
+constexpr auto command_groups = std::to_array<CommandGroup>({
+    {"Running work", "run submit farm dag couple campaign"},
+    {"Watching jobs and getting their results", "list status why wait cat results fetch top web"},
+    {"Changing jobs", "cancel hold release retry update close purge"},
+    {"Using clusters", "site discover partitions usage cp cluster ticket"},
+    {"Managing the gateway", "up down info doctor env token"},
+    {"Administration", "resource admin"},
+});
+
+class GroupedHelpFormatter final : public HelpFormatter {
 public:
     std::string make_usage(const CLI::App* app, std::string name) const override {
         if (app->get_prefix_command()) return fmt::format("Usage: {} [OPTIONS] -- PROGRAM ARG...\n", name);
-        return Formatter::make_usage(app, std::move(name));
+        return HelpFormatter::make_usage(app, std::move(name));
     }
 
-    std::string make_option_usage(const CLI::Option* option) const override {
-        return option->get_name(true) + (option->get_expected_max() > 1 ? "..." : "");
-    }
-
-    std::string make_option_opts(const CLI::Option* option) const override {
-        return option->get_type_size() == 0 || option->get_expected() == 0 ? ""
-                                                                           : " " + option->get_type_name();
+    std::string make_subcommands(const CLI::App* app, CLI::AppFormatMode mode) const override {
+        if (app->get_parent() != nullptr) return HelpFormatter::make_subcommands(app, mode);
+        std::string text;
+        for (const auto& [heading, commands] : command_groups) {
+            text += fmt::format("\n{}:\n", heading);
+            for (const std::string_view name : split(commands, ' '))
+                text += make_subcommand(app->get_subcommand(std::string{name}));
+        }
+        return text;
     }
 };
 
 /// Adding all options takes a tenth of a brief run, so commands are added only until `wanted` is there.
 void add_commands(Grammar& grammar, std::string_view wanted) {
-    grammar.app.formatter(std::make_shared<HelpFormatter>());
+    grammar.app.formatter(std::make_shared<GroupedHelpFormatter>());
     grammar.app.footer(overall_examples);
     grammar.app.require_subcommand(0, 1);
     for (const auto add : {add_run_and_submit, add_workflow_commands, add_job_commands, add_gateway_commands,

@@ -18,10 +18,11 @@ namespace {
 constexpr std::string_view imitated_version = "slurm 22.05.8";
 
 constexpr std::string_view own_help =
-    R"help(Takes the commands of Slurm, and runs their jobs as tasks of htcgrid.
+    R"help(Accepts Slurm's commands, such as sbatch and squeue, and runs their jobs as htcgrid tasks.
 Usage: htcgrid-slurm sacct|sbatch|scancel|scontrol|sinfo|squeue|srun [OPTIONS] | --help | --version
 
-It also acts as the command whose name it is started under. 'htcgrid env --slurm' puts those on the PATH.
+When it is started through a link named sbatch, squeue and so on, it acts as that command.
+'htcgrid env --slurm' puts such links on the PATH.
 
 Example:
   eval "$(htcgrid env --slurm)"; sbatch --wrap hostname)help";
@@ -41,8 +42,8 @@ constexpr auto slurm_commands = std::to_array<SlurmCommand>({{"sacct", sacct},
 
 void print_help(std::string_view name, std::string_view syntax) {
     cli::print_line(
-        fmt::format("This {0} is htcgrid's. Its manual, slurm.md, says how it differs from Slurm's.\n"
-                    "Usage: {0} [OPTIONS]\n\nIt knows these options:",
+        fmt::format("This {0} is htcgrid's. The manual page guide/slurm-commands.md says how it differs from "
+                    "Slurm's.\nUsage: {0} [OPTIONS]\n\nIt knows these options:",
                     name));
     for (std::string_view entry : split(syntax, ' ')) {
         if (entry.empty()) continue;

@@ -20,28 +20,30 @@ Usage: htcgrid-ws -submit [OPTIONS] -f JOB.xml
        htcgrid-ws -status | -monitor | -release | -kill  -j EPR-FILE
        htcgrid-ws -validate -f JOB.xml
 
-  -F CONTACT    The gateway: HOST, HOST:PORT or a URL (the job file's factoryEndpoint, else
-                $HTCGRID_URL, $HTCGRID_HTTPS, or localhost:8443)
-  -Ft TYPE      The factory: Fork, Multi, PBS, Condor and so on, which are all alike here
-  -Ff FILE      The factory's endpoint reference, in place of -F and -Ft
-  -f FILE       A job description; - is standard input
-  -c PROGRAM    A program and its arguments; it must come last
-  -b            Batch: print the job's endpoint reference, and do not wait
-  -o FILE       Write that reference to a file
-  -j FILE       Read it from there
+  -F CONTACT    The gateway: HOST, HOST:PORT or a URL (default: the job file's factoryEndpoint,
+                else $HTCGRID_URL, $HTCGRID_HTTPS, or localhost:8443)
+  -Ft TYPE      The factory type, such as Fork, Multi, PBS or Condor. htcgrid treats them all alike
+  -Ff FILE      Read the factory's endpoint reference from this file, instead of -F and -Ft
+  -f FILE       Read the job description from this XML file; - is standard input
+  -c PROGRAM    Run this program with the arguments that follow. This option must come last
+  -b            Batch mode: print the job's endpoint reference (EPR), and do not wait
+  -o FILE       Write the job's endpoint reference to this file
+  -j FILE       Read the job's endpoint reference from this file
   -J            Delegate your proxy to the job
-  -S            Delegate it for staging
+  -S            Delegate your proxy for staging the job's files
   -s            Stream the job's output
   -so, -se FILE Append the streamed output or errors to a file
-  -I ID         Submissions with the same id are one job
-  -If, -Io FILE Read that id from a file, or write it to one
-  -term TIME    Destroy the job then: +24:00 (hours and minutes), +90s or "12/31/2030 10:00" (never)
+  -I ID         A submission id. Submitting again with the same id returns the existing job
+  -If, -Io FILE Read the submission id from this file, or write it to this file
+  -term TIME    Destroy the job at this time: +24:00 (hours and minutes from now), +90s or
+                "12/31/2030 10:00" (default: never)
   -n            Do not destroy the job at its end, or at Ctrl-C
-  -q            Say nothing but errors
+  -q            Print only errors
 
 The long names, such as -factory and -batch, work too. -host, -p, -pft, -T and -dbg have no effect.
-It shows $HTCGRID_TOKEN or else your proxy, and trusts the CAs in $X509_CERT_DIR. When it follows a job it
-exits as the job did, and with 1 if the job failed; 2 is bad input or a refusal, and 3 no gateway.
+htcgrid-ws authenticates with $HTCGRID_TOKEN or else your proxy, and trusts the CAs in $X509_CERT_DIR.
+When it follows a job, it exits with the job's own exit status, or with 1 if the job failed. It exits
+with 2 for bad input or a refused request, and with 3 if the gateway cannot be reached.
 
 Example:
   htcgrid-ws -submit -F gw.example.org -s -c /bin/hostname

@@ -14,14 +14,10 @@ namespace {
 
 constexpr const char* program_name = "htcgrid-gahp";
 constexpr std::string_view help =
-    "Passes HTCondor's jobs to an htcgrid gateway. HTCondor starts it, with no arguments.\n"
-    "Usage: htcgrid-gahp [OPTIONS]\n\n"
-    "Options:\n"
-    "  -h,--help   Print this\n"
-    "  --version   Print the version\n"
-    "  --check     Read ~/.config/htcgrid/gahp.toml, and try the gateway\n\n"
-    "Example:\n"
-    "  echo \"HTCGRID_GAHP = $(command -v htcgrid-gahp)\" > /etc/condor/config.d/htcgrid.conf\n";
+    "Passes HTCondor's jobs to an htcgrid gateway. HTCondor starts it, with no arguments.\nUsage: "
+    "htcgrid-gahp [OPTIONS]\n\nOptions:\n  -h,--help   Print this help\n  --version   Print the version\n  "
+    "--check     Read ~/.config/htcgrid/gahp.toml, and check that the gateway answers\n\nExample:\n  echo "
+    "\"HTCGRID_GAHP = $(command -v htcgrid-gahp)\" > /etc/condor/config.d/htcgrid.conf\n";
 
 void print(std::string_view text) {
     static_cast<void>(try_write(STDOUT_FILENO, text));

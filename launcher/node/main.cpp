@@ -68,34 +68,50 @@ std::string choose_contact() {
 
 void add_options(CLI::App& app, LauncherOptions& options, Arguments& arguments) {
     app.add_option("TICKET", arguments.ticket,
-                   "The private file that names the partition, its secret and its dispatchers")
+                   "The ticket file, which tells the launcher how to reach the gateway and holds a secret. "
+                   "'htcgrid ticket' writes one")
         ->required();
-    add_number_option(app, "--slots", options.resources.slots, 1, limits::slots, "Cores to offer")
+    add_number_option(app, "--slots", options.resources.slots, 1, limits::slots,
+                      "The number of cores that tasks may use (default: all that this process was given)")
         ->take_last();
-    add_parsed_option(app, "--memory", "SIZE", "Memory to offer", [&](Text text) {
-        options.resources.memory = parse_size(text);
-    })->take_last();
-    add_parsed_option(app, "--resource", "NAME=AMOUNT", "A named resource to offer (repeatable)",
+    add_parsed_option(app, "--memory", "SIZE",
+                      "The memory that tasks may use (default: all that this process was given)",
+                      [&](Text text) { options.resources.memory = parse_size(text); })
+        ->take_last();
+    add_parsed_option(app, "--resource", "NAME=AMOUNT",
+                      "Offer a named resource to tasks, such as fpga=2 (repeatable)",
                       [&](Text text) { options.resources.named.assign(text); })
         ->take_all();
-    add_parsed_option(app, "--time", "TIME", "Leave after this long (just before its batch job ends)",
+    add_parsed_option(app, "--time", "TIME", "Exit after this long (default: just before the batch job ends)",
                       [&](Text text) { arguments.time_left = parse_duration(text); });
-    add_parsed_option(app, "--patience", "TIME", "Leave when idle and out of contact for this long (1h)",
-                      [&](Text text) { options.idle_timeout = parse_duration(text); });
+    add_parsed_option(
+        app, "--patience", "TIME",
+        "Exit after being idle and without contact with the gateway for this long (default: 1h)",
+        [&](Text text) { options.idle_timeout = parse_duration(text); });
     app.add_option("--scratch", arguments.scratch,
-                   "Where to keep input files and tasks' directories ($TMPDIR)");
+                   "The directory for input files and the tasks' temporary directories (default: $TMPDIR)")
+        ->type_name("DIR");
     app.add_option("--overflow", arguments.overflow,
-                   "Where to note what tasks have added to shared files (output/ beside the ticket)");
+                   "The directory for the records of what tasks have appended to shared output files "
+                   "(default: output/ beside the ticket)")
+        ->type_name("DIR");
     app.add_option("--log", arguments.log_file,
-                   "Log to this file, of bounded size, and not to standard error");
-    app.option_defaults()->group("For the controller's own scripts");
-    add_parsed_option(app, "--start-patience", "TIME",
-                      "Wait this long for the ticket, and for a first contact",
-                      [&](Text text) { options.start_timeout = parse_duration(text); });
-    app.add_flag("--lead", arguments.leads, "Give tasks our variables, so that they can use the other nodes");
+                   "Write the log to this file, whose size is limited, instead of standard error")
+        ->type_name("FILE");
+    app.option_defaults()->group("Options that only htcgrid's own batch scripts use");
+    add_parsed_option(
+        app, "--start-patience", "TIME",
+        "Wait this long for the ticket file to appear, and for the first contact with the gateway",
+        [&](Text text) { options.start_timeout = parse_duration(text); });
+    app.add_flag("--lead", arguments.leads,
+                 "Pass this process's environment to tasks, so that they can start processes on the batch "
+                 "job's other nodes");
     app.add_option("--mark", arguments.mark,
-                   "The number by which the controller finds our tasks after our death");
+                   "A number that marks the tasks' processes, so that the controller can find them if this "
+                   "launcher dies")
+        ->type_name("N");
     app.add_flag("--shared", options.is_shared, "Run each task under its owner's account");
+    app.option_defaults()->group("Options");  // --version is added later.
     app.footer("Example:\n  htcgrid ticket my.ticket\n  srun --ntasks-per-node=1 htcgrid-launcher my.ticket");
 }
 
@@ -113,8 +129,11 @@ int run(int argc, char** argv) {
                             .is_in_allocation = variables.contains(in_allocation_variable),
                             .is_warned_of_end = allocation.warns_of_end};
     Arguments arguments;
-    CLI::App app{"Runs htcgrid's tasks on this node, with the cores and devices that it was given.",
-                 program_name};
+    CLI::App app{
+        "Runs htcgrid's tasks on this node, with the cores, memory and GPUs that it was given. htcgrid "
+        "usually starts it for you, inside a batch job.",
+        program_name};
+    app.formatter(std::make_shared<HelpFormatter>());
     add_options(app, options, arguments);
     if (!parse_arguments(app, argc, argv)) return exit_success;
 

@@ -46,7 +46,7 @@ int run(const StageArguments& orders) {
 
 int main(int argc, char** argv) {
     using namespace htcgrid;
-    return run_helper(stage_program, "Moves the files of a job, to and from its node.",
+    return run_helper(stage_program, "Copies a job's files to and from the node that runs the job.",
                       {argv + 1, argv + argc},
                       [](const auto& words) { return stager::run(parse_stage_arguments(words)); });
 }

@@ -14,6 +14,53 @@
 
 namespace htcgrid {
 
+/// Returns the first line of a command's description, which stands for it in lists of commands.
+inline std::string summary_of(const CLI::App& command) {
+    const std::string description = command.get_description();
+    return description.substr(0, description.find('\n'));
+}
+
+/// Writes --help with wrapped lines. Set it before adding commands, which inherit it.
+class HelpFormatter : public CLI::Formatter {
+public:
+    std::string make_description(const CLI::App* app) const override {
+        return wrap(app->get_description(), line_width) + "\n";
+    }
+
+    std::string make_subcommand(const CLI::App* command) const override {
+        return fmt::format("  {:<15}   {}\n", command->get_name(), summary_of(*command));
+    }
+
+    std::string make_option_desc(const CLI::Option* option) const override {
+        return wrap(option->get_description(), line_width - get_column_width());
+    }
+
+    std::string make_option_usage(const CLI::Option* option) const override {
+        return option->get_name(true) + (option->get_expected_max() > 1 ? "..." : "");
+    }
+
+    std::string make_option_opts(const CLI::Option* option) const override {
+        const bool has_value = option->get_type_size() != 0 && option->get_expected() != 0;
+        return has_value && !option->get_positional() ? " " + option->get_type_name() : "";
+    }
+
+private:
+    static constexpr std::size_t line_width = 104;
+
+    static std::string wrap(std::string text, std::size_t width) {
+        std::size_t line = 0;
+        for (std::size_t end = 0; end < text.size(); ++end) {
+            if (text[end] == '\n') line = end + 1;
+            if (end < line + width) continue;
+            const std::size_t space = text.rfind(' ', end);
+            if (space == std::string::npos || space < line) continue;
+            text[space] = '\n';
+            line = space + 1;
+        }
+        return text;
+    }
+};
+
 /// Returns a sentence with a leading space, or an empty string if no choice is close.
 inline std::string did_you_mean(std::string_view word, const std::vector<std::string>& choices,
                                 std::string_view prefix = "") {

@@ -139,71 +139,96 @@ void checked(Site& site, Text text) {
 constexpr auto settings = std::to_array<SiteSetting>({
     {"scheduler", "KIND", scheduler_list,
      [](Site& site, Text text) { site.scheduler = parse_scheduler(text); }},
-    {"queue", "NAME", "The scheduler's queue, which some call a partition (its default)",
+    {"queue", "NAME",
+     "The scheduler's queue, which some schedulers call a partition (default: the scheduler's default queue)",
      checked<read_text<&Site::queue>>},
     {"project", "NAME", "The account to charge for jobs that name no project",
      checked<read_text<&Site::project>>},
-    {"qos", "NAME", "The quality of service for jobs that name none", checked<read_text<&Site::qos>>},
-    {"constraint", "TEXT", "What the nodes must have, for jobs that name nothing",
+    {"qos", "NAME", "The quality of service for jobs that give no --qos", checked<read_text<&Site::qos>>},
+    {"constraint", "TEXT", "The features that the nodes must have, for jobs that give no --constraint",
      checked<read_text<&Site::constraint>>},
-    {"reservation", "NAME", "The reservation for jobs that name none",
+    {"reservation", "NAME", "The reservation for jobs that give no --reservation",
      checked<read_text<&Site::reservation>>},
-    {"nodes", "N", "Nodes in a partition (1)", checked<read_count<&Site::nodes>>},
-    {"cores", "N", "Cores to take of each node (as many as the tasks can use)",
+    {"nodes", "N", "The number of nodes in each partition (default: 1)", checked<read_count<&Site::nodes>>},
+    {"cores", "N", "The cores to ask for on each node (default: as many as the tasks can use)",
      checked<read_count<&Site::cores>>},
-    {"whole_nodes", nullptr, "Always take nodes whole, and share them with nobody",
+    {"whole_nodes", nullptr, "Always ask for whole nodes, which no other batch job shares",
      read_switch<&Site::takes_whole_nodes>},
-    {"memory", "SIZE", "Memory to take of each node (in proportion to the cores)",
+    {"memory", "SIZE", "The memory to ask for on each node (default: in proportion to the cores)",
      checked<+[](Site& site, Text text) { site.memory = parse_size(text); }>},
-    {"gpus", "N", "GPUs to take of each node (0)", checked<read_count<&Site::gpus>>},
+    {"gpus", "N", "The GPUs to ask for on each node (default: 0)", checked<read_count<&Site::gpus>>},
     {"resource", "NAME=AMOUNT", "A named resource that each node offers, such as fpga=2 (repeatable)",
      checked<read_resource>, true},
-    {"time", "TIME", "The time limit of a partition (1h, or the queue's limit if that is less)",
+    {"time", "TIME", "The time limit of each partition (default: 1h, or the queue's limit if that is less)",
      checked<read_duration<&Site::time>>},
-    {"max_partitions", "N", "Queued or running at once (10)", checked<read_count<&Site::max_partitions>>},
-    {"max_per_user", "N", "Of those, for one user", checked<read_count<&Site::max_per_user>>},
-    {"max_nodes", "N", "Nodes for one job with --nodes (the queue's limit)",
+    {"max_partitions", "N", "The most partitions that may be queued or running at once (default: 10)",
+     checked<read_count<&Site::max_partitions>>},
+    {"max_per_user", "N", "The most partitions that may be queued or running at once for one user",
+     checked<read_count<&Site::max_per_user>>},
+    {"max_nodes", "N", "The most nodes that one job may ask for with --nodes (default: the queue's limit)",
      checked<read_count<&Site::max_nodes>>},
-    {"core_hours", "N", "Spend no more than this in all",
+    {"core_hours", "N", "A budget of core-hours for all of the site's partitions together",
      checked<+[](Site& site, Text text) { site.core_hours = parse_number(text); }>},
-    {"idle", "TIME", "Give up a partition that has had no task for this long (1m)",
+    {"idle", "TIME", "Release a partition that has had no task for this long (default: 1m)",
      checked<read_duration<&Site::idle>>},
-    {"fill", "TIME", "Order a partition for each so much work per core; less is sooner, and wastes more",
+    {"fill", "TIME",
+     "Submit one partition for each TIME of waiting work per core. A smaller value finishes sooner, but "
+     "leaves more cores idle (default: 40 times a task's length, from 10m to 4h)",
      checked<read_duration<&Site::fill>>},
-    {"shared", nullptr, "One pool for all users and projects (site mode)", read_switch<&Site::is_shared>},
-    {"env", "NAME=VALUE", "A variable for the scheduler's commands (repeatable)",
+    {"shared", nullptr, "Run the tasks of all users and projects in the same partitions (site mode only)",
+     read_switch<&Site::is_shared>},
+    {"env", "NAME=VALUE",
+     "An environment variable for the scheduler's commands and the launchers (repeatable)",
      checked<+[](Site& site, Text text) { site.environment.push_back(text); }>, true},
-    {"arg", "WORD", "One more argument for the submit command, as in --arg=--nice=10 (repeatable)",
+    {"arg", "WORD",
+     "An extra argument for the scheduler's submit command, as in --arg=--nice=10 (repeatable)",
      checked<+[](Site& site, Text text) { site.arguments.push_back(text); }>, true},
-    {"omit", "NAME", "Leave one of our options out of the submit command, such as memory (repeatable)",
+    {"omit", "NAME",
+     "Leave one of htcgrid's own options, such as memory, out of the submit command. 'htcgrid site show' "
+     "lists them (repeatable)",
      checked<read_omitted>, true},
     {"setup", "SCRIPT", "Shell commands to run first on each node, such as 'module load blast'",
      checked<read_text<&Site::setup>>},
-    {"starter", "COMMAND", "Starts its arguments once on each node (the scheduler's own)",
+    {"starter", "COMMAND",
+     "A command that runs its arguments once on each node (default: the scheduler's own, such as srun)",
      checked<read_text<&Site::starter>>},
-    {"pe", "NAME", "The parallel environment, for a scheduler that has them (mpi)",
+    {"pe", "NAME", "The parallel environment, for a scheduler that has them (default: mpi)",
      checked<read_text<&Site::parallel_environment>>},
-    {"directory", "DIR", "For scripts and logs, where the nodes can see it (in the home)",
+    {"directory", "DIR",
+     "A directory for the partitions' scripts and logs, which the nodes must be able to see (default: batch/ "
+     "in $HTCGRID_HOME)",
      checked<read_text<&Site::directory>>},
-    {"address", "HOST", "What the nodes call this machine (its host name)",
+    {"address", "HOST",
+     "The host name or address by which the nodes reach this machine (default: its host name)",
      checked<read_text<&Site::address>>},
-    {"poll", "TIME", "How often to query the scheduler; sooner after a change (30s)",
+    {"poll", "TIME",
+     "How often to ask the scheduler for the state of the batch jobs. After a change it is asked sooner "
+     "(default: 30s)",
      checked<read_duration<&Site::poll>>},
-    {"patience", "TIME", "Timeout for a scheduler's command, a lost job, or a launcher's first contact (1m)",
+    {"patience", "TIME",
+     "A timeout. It limits each scheduler command, the wait for a new batch job to appear in the queue, and "
+     "the wait for its nodes to connect (default: 1m)",
      checked<read_duration<&Site::patience>>},
-    {"ssh", "[USER@]HOST", "Reach the scheduler through ssh; no file system need be shared",
+    {"ssh", "[USER@]HOST",
+     "Reach the scheduler through ssh to this login node. No shared file system is needed",
      checked<read_text<&Site::ssh>>},
-    {"ssh_arg", "WORD", "One more argument for ssh, as in --ssh-arg=-p2222 (repeatable)",
+    {"ssh_arg", "WORD", "An extra argument for ssh, as in --ssh-arg=-p2222 (repeatable)",
      checked<+[](Site& site, Text text) { site.ssh_arguments.push_back(text); }>, true},
-    {"front", "HOST", "With ssh and no address: what the nodes call the front end (its host name)",
+    {"front", "HOST",
+     "With --ssh and without --address: the name by which the nodes reach the login node (default: its host "
+     "name)",
      checked<read_text<&Site::front>>},
-    {"architecture", "NAME", "Of the nodes' processors (the front end's)",
+    {"architecture", "NAME",
+     "The processor architecture of the nodes, such as aarch64 (default: that of the login node)",
      checked<read_text<&Site::architecture>>},
-    {"bandwidth", "RATE", "That coupled jobs may count on to other sites, such as 100M/s (any)",
+    {"bandwidth", "RATE",
+     "The data rate to other sites that coupled jobs can rely on, such as 100M/s (default: unlimited)",
      checked<+[](Site& site, Text text) { site.bandwidth = parse_rate(text); }>},
-    {"mpiexec", "COMMAND", "Starts an MPI component, given -n N (mpiexec)",
+    {"mpiexec", "COMMAND",
+     "The command that starts an MPI program of a coupled job. It is given -n N (default: mpiexec)",
      checked<read_text<&Site::mpiexec>>},
-    {"program", "NAME[@VERSION]=PATH[;SETUP]", "A program for its catalogue (repeatable)",
+    {"program", "NAME[@VERSION]=PATH[;SETUP]",
+     "Register a program that is installed at the site, like 'htcgrid site program' (repeatable)",
      [](Site& site, Text text) { put_program(site.programs, parse_installation(text)); }, true},
 });
 
@@ -250,12 +275,13 @@ void validate(const SiteDefinition& site) {
     check_site_name(site.name);
     if (const std::string name = lower_case(site.name);
         name == local_site || name == manual_site || name == default_queue)
-        refuse("the names local, manual and default are taken: choose another");
+        refuse("the names local, manual and default are reserved: choose another");
     check_values(site);
     if (!site.directory.empty() && !site.directory.starts_with('/') && !site.directory.starts_with("~/"))
         refuse("directory must begin with / or ~/");
     check_catalogue(site.programs);
-    if (site.ssh.empty() && !site.ssh_arguments.empty()) refuse("ssh_arg is for a site with ssh");
+    if (site.ssh.empty() && !site.ssh_arguments.empty())
+        refuse("ssh_arg is for a site with ssh: give ssh too, or leave ssh_arg out");
     if (!site.is_tunnelled() && !site.front.empty()) refuse("front is for a site with ssh and no address");
     if (!site.scheduler) refuse("scheduler is needed: {}", settings.front().help);
     const Scheduler kind = *site.scheduler;
@@ -279,7 +305,9 @@ void check_suits_mode(const SiteDefinition& site, bool is_site_mode) {
     if (!site.ssh.empty() && is_site_mode)
         refuse("ssh is for personal mode, where the connection and the remote account are the user's own");
     if (!site.address.empty() && is_site_mode)
-        refuse("address is for personal mode: here the setting dispatchers says where the nodes turn");
+        refuse(
+            "address is for personal mode: in site mode, the setting dispatchers gives the addresses that "
+            "the nodes connect to");
 }
 
 }  // namespace htcgrid

@@ -40,7 +40,7 @@ def test_each_program_has_a_man_page_with_every_word_of_its_help(make_grid, pref
 
     def words_of_help(*command):
         text = grid.call(*command, "--help").stdout.decode()
-        words = set(re.sub(r"^\S.*:$|Usage:|Excludes:( --\S+)+", "", text, flags=re.M).split())
+        words = set(re.sub(r"^\S.*:$|Usage:", "", text, flags=re.M).split())
         verbs = re.findall(r"^  ([a-z]+)   ", text, re.M)
         return words.union(*(words_of_help(*command, verb) for verb in verbs))
 
@@ -48,7 +48,7 @@ def test_each_program_has_a_man_page_with_every_word_of_its_help(make_grid, pref
         page = man(prefix, program.name)
         if program.name != "htcgrid-switch":
             assert words_of_help(program) - {"htcgrid-launcher-static"} <= set(page.split()), program
-    assert re.search(r"\n   site add\n(.*\n)+? +--max-partitions N\n +Queued", man(prefix, "htcgrid"))
+    assert re.search(r"\n   site add\n(.*\n)+? +--max-partitions N\n +The most", man(prefix, "htcgrid"))
 
 
 def settings_named(complaint):

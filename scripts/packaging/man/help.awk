@@ -38,7 +38,6 @@ command && /^  -h,--help / { next }
 # An entry's text starts after a gap, or else at a word with a capital that is followed by a small letter.
 /^  / {
     entry = substr($0, 3)
-    sub(/ Excludes:( --[a-z-]+)+/, " ", entry)
     cut = match(entry, /  | [A-Z][a-z]/) ? RSTART : length(entry) + 1
     text = substr(entry, cut)
     sub(/^ +/, "", text)
