@@ -52,7 +52,7 @@ void BatchSite::run() {
             if (check_) next = std::min(next, check_->next);
             for (const auto& [account, schedule] : polls_) next = std::min(next, schedule.next);
         } catch (const std::exception& error) {
-            warn_(fmt::format("site {} must wait: {}", site_.name, error.what()));
+            warn_(fmt::format("site {} cannot be served for now: {}", site_.name, error.what()));
         }
         reap_children();
         std::this_thread::sleep_for(shortest_step);

@@ -165,7 +165,7 @@ private:
         const bool was_ordered_smaller = site.rules.divides_nodes && partition.cores < site.node.cores;
         if (misfit && !partition.has_had_tasks && !was_cut_short && !was_ordered_smaller)
             return release(partition,
-                           "it could not run a task that its site promises to: " + misfit->text().message(),
+                           "it could not run a task that should fit its site: " + misfit->text().message(),
                            true);
         release(partition, partition.time_left < 2 * end_margin
                                ? "its time was up"
@@ -306,7 +306,9 @@ private:
                 return partition.joined == 0 && policy_.would_yield(partition, group_at(site, need.demand));
             };
             const auto found = std::ranges::find_if(std::views::reverse(supplies_), is_dispensable);
-            if (found != supplies_.rend()) return release(*found->partition, "other tasks needed its place");
+            if (found != supplies_.rend())
+                return release(*found->partition,
+                               "it was released to make room for a partition for other tasks");
         }
     }
 

@@ -158,7 +158,8 @@ std::optional<QueueDescription> SchedulerClient::describe() {
     if (description.status != 0 || trim(description.out).empty()) {
         if (description.has_timed_out) refuse("{}", failure_message(driver_.describe(), description));
         if (site_.cores || site_.traits().orders_unknown_nodes) return std::nullopt;
-        refuse("{}. Give the site its cores", failure_message(driver_.describe(), description));
+        refuse("{}. Set the site's 'cores' to the number of cores in a node",
+               failure_message(driver_.describe(), description));
     }
     QueueDescription shape;
     const auto read_queue = [&](const std::string& queue) {

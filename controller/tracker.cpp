@@ -23,7 +23,9 @@ std::string base_end_reason(const PartitionInfo& partition, const BatchJob* job,
     }
     if (partition.handle.empty()) return "its submission was cut short, and made no batch job";
     if (job == nullptr && !partition.run_time && !has_log)
-        return fmt::format("batch job {} was accepted, and has vanished without a trace", partition.handle);
+        return fmt::format(
+            "batch job {} was accepted, but the scheduler no longer lists it and it has left no log",
+            partition.handle);
     return fmt::format("batch job {} ended{}{}", partition.handle,
                        job == nullptr || job->reason.empty() ? "" : " as " + job->reason,
                        partition.joined == 0 ? " before any launcher connected" : "");

@@ -72,7 +72,7 @@ int show_admin_status(const JsonOption& command) {
 
 int ban(const api::BanRequest& command) {
     const auto outcome = api::parse_reply<api::BanOutcome>(post_as_admin("ban", api::to_json(command)));
-    note(fmt::format("Banned {}. That has cancelled {} and ended {}.", quote(command.name),
+    note(fmt::format("Banned {}. The ban has cancelled {} and ended {}.", quote(command.name),
                      count_of(outcome.tasks, "task"), count_of(outcome.partitions, "partition")));
     return exit_success;
 }
@@ -106,7 +106,7 @@ int close_gateway(const api::AdminReason& command) {
 
 int reload_settings(const NoOptions& /*command*/) {
     post_as_admin("reload");
-    note("The gateway has read its settings again, and has told the other services to.");
+    note("The gateway has read its settings again, and has told the other services to do the same.");
     return exit_success;
 }
 

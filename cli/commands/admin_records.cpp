@@ -114,7 +114,7 @@ void print_records_for_apel(api::Gateway& gateway, const AccountingCommand& comm
     for_each_record(gateway, command.query, [&](const JobRecord& it) {
         if (const auto record = format_apel_record(it, site)) print(std::exchange(heading, {}) + *record);
     });
-    if (!heading.empty()) note("No job that has run has ended in that time, so there is no message.");
+    if (!heading.empty()) note("No job that has run has ended in that time, so there is no APEL message.");
 }
 
 }  // namespace

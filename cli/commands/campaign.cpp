@@ -93,15 +93,17 @@ void check_can_resume(const Campaign& campaign, const CampaignReport& report, co
     if (saved == nullptr) return;
     if (!std::ranges::equal(saved->places, campaign.components, {}, &LegPlace::component,
                             &workflow::Component::name))
-        refuse("the restart files in {} are of other components: move that away to start over",
-               quote(archive.root().native()));
+        refuse(
+            "the restart files in {} are of other components than the campaign file names: move that "
+            "directory away to start over",
+            quote(archive.root().native()));
     const Campaign before =
         workflow::campaign::read_campaign(read_file(archive.description(), mebibyte), archive.description());
     if (!std::ranges::equal(before.settings, campaign.settings, {}, &ComponentSettings::restart,
                             &ComponentSettings::restart))
         refuse(
-            "'restart' and 'progress' cannot change once files are saved: set them as in {}, or move that "
-            "directory away to start over",
+            "'restart' and 'progress' cannot change once files are saved: set them as in {}, or move the "
+            "directory of that file away to start over",
             quote(archive.description().native()));
 }
 
@@ -120,9 +122,10 @@ int show_best_layout(const Campaign& campaign, const SiteModel& site_model, doub
         return format_duration(
             std::chrono::round<Duration>(std::min<std::chrono::duration<double>>(time, 10 * limits::time)));
     };
-    note(fmt::format("That is with every allocation running. Each {} should then take {}, and the rest {}.",
-                     campaign.unit, shown(time_per_unit),
-                     shown(time_per_unit * std::max(campaign.goal - progress, 0.0))));
+    note(fmt::format(
+        "That estimate assumes that every allocation is running. Each {} should then take {}, and the rest "
+        "of the campaign {}.",
+        campaign.unit, shown(time_per_unit), shown(time_per_unit * std::max(campaign.goal - progress, 0.0))));
     return exit_success;
 }
 
@@ -145,14 +148,19 @@ api::Submitted submit_director(api::Gateway& gateway, const Home& home, const fs
     CampaignReport report = archive.load().value_or(CampaignReport{});
     if (const auto job = live_director(gateway, report)) {
         const bool is_edited = try_read_file(archive.description()) != content;
-        note(fmt::format("htcgrid: it is running already{}",
-                         is_edited ? ", as the file was: to change that, --stop it first" : ""));
+        note(fmt::format(
+            "htcgrid: it is running already{}",
+            is_edited ? ", with the campaign file as it was then. To apply your changes, --stop it first"
+                      : ""));
         return {*job, false};
     }
 
     if (report.id.empty())
-        archive.save(report = {.id = random_token().substr(0, 12),
-                               .note = "The campaign has not started: 'htcgrid why' of its job tells more."});
+        archive.save(
+            report = {
+                .id = random_token().substr(0, 12),
+                .note =
+                    "The campaign has not started. Run 'htcgrid why' with its job's id to see the reason."});
     replace_file(archive.description(), content, 0666);
     remove_tree(archive.stop_request());
     JobDescription job{.command = {"campaign", file.filename()},
@@ -171,7 +179,7 @@ int campaign(const CampaignCommand& command) {
     const Archive archive{command.file};
     if (command.is_director) {
         const auto own = to_integer<std::int64_t>(environment_variable("HTCGRID_JOB_ID").value_or(""));
-        if (!own) refuse("{} is for a campaign's own job", director_flag);
+        if (!own) refuse("{} is only for htcgrid's own use, inside a campaign's job", director_flag);
         return workflow::campaign::run_director(Home::from_environment(), archive, JobId{*own});
     }
     if (command.shows_status) return show_legs(load_report(archive), command.json);
@@ -179,7 +187,8 @@ int campaign(const CampaignCommand& command) {
     const Home* const home = gateway.transport().home();
     if (home == nullptr)
         refuse(
-            "a campaign is directed from a personal gateway: unset HTCGRID_URL, and add the sites to that");
+            "a campaign is directed from a personal gateway: unset HTCGRID_URL, and add the sites to your "
+            "own gateway");
     if (command.stops) return stop_campaign(gateway, archive);
 
     const std::string content = read_file(command.file, mebibyte);
@@ -195,7 +204,9 @@ int campaign(const CampaignCommand& command) {
                                 command.json);
     if (std::ranges::none_of(sites,
                              [](const SiteInfo& site) { return site.name == local_site && site.is_open(); }))
-        refuse("its director needs a slot on this machine: see 'htcgrid up --slots'");
+        refuse(
+            "the task that directs a campaign needs a slot on this machine: give it one with 'htcgrid up "
+            "--slots 1'");
     return print_id_and_wait(gateway, submit_director(gateway, *home, command.file, content, described.name),
                              command.wait, command.json);
 }

@@ -47,7 +47,7 @@ api::ClusterInfo cluster_of(api::Gateway& gateway, const JobStatus& job) {
 JobStatus cluster_job(api::Gateway& gateway, const std::string& target) {
     JobStatus job = gateway.status(resolve_target(gateway, target).job);
     if (!job.key.starts_with(cluster_key_prefix))
-        refuse("job {} is no cluster: 'htcgrid cluster list' shows those", number(job.id));
+        refuse("job {} is not a cluster: 'htcgrid cluster list' shows your clusters", number(job.id));
     return job;
 }
 
@@ -92,8 +92,8 @@ void await_release(api::Gateway& gateway, JobId job) {
     for (const auto deadline = Clock::now() + 2min; !is_gone(); std::this_thread::sleep_for(200ms)) {
         if (Clock::now() > deadline)
             fail(ErrorKind::unavailable,
-                 "its scheduler has yet to end the allocation, and will be asked again: see 'htcgrid "
-                 "partitions'");
+                 "the scheduler has not ended the cluster's batch job yet, and htcgrid will ask it again: "
+                 "see 'htcgrid partitions'");
     }
 }
 

@@ -57,13 +57,13 @@ void check_files_returned(api::Gateway& gateway, JobId job) {
     const bool was_stopped = gateway.status(job).state == TaskState::cancelled ||
                              std::ranges::any_of(failed.tasks, has_lost_output);
     if (was_stopped && gateway.output_files({job}, {}, false).files.empty())
-        refuse("job {0} has not returned its files: let it go on with 'htcgrid retry --cancelled {0}'",
+        refuse("job {0} has not returned its files: let it finish with 'htcgrid retry --cancelled {0}'",
                number(job));
 }
 
 DoneNodes nodes_done_in(api::Gateway& gateway, JobId job) {
     if (!gateway.status(job).workflow || !has_ended(gateway.status(job).state))
-        refuse("--resume takes a workflow that has ended, and job {} is none", number(job));
+        refuse("--resume takes a workflow that has ended, and job {} is not such a workflow", number(job));
     DoneNodes done;
     for (std::optional<TaskIndex> next = 0; next;) {
         const TaskPage page =
@@ -129,11 +129,11 @@ void send_directory(api::Gateway& gateway, LoadedDag& loaded, const fs::path& co
     const fs::path home = fs::weakly_canonical(environment_variable("HOME").value_or("/"));
     if (stays_inside(home.lexically_relative(directory).native()))
         refuse(
-            "all of {} would travel to the gateway, with your home directory: give the workflow a directory "
-            "of its own",
+            "all of {} would be copied to the gateway, including your home directory: give the workflow a "
+            "directory of its own",
             quote(directory.native()));
     workflow::DirectoryListing listing = workflow::list_for_copy(directory);
-    note(fmt::format("htcgrid: {} of {} travel to the gateway ({})",
+    note(fmt::format("htcgrid: copying {} of {} to the gateway ({})",
                      count_of(std::ssize(listing.files), "file"), quote(directory.native()),
                      format_size(listing.bytes)));
     for (InputFile& file : listing.files) file.digest = api::upload_file(gateway, directory / file.name);
@@ -164,7 +164,7 @@ int dag(const DagCommand& command, const SubmitOptions& options) {
                     random_token();
     LoadedDag loaded = load_with_fallback(command, submission.job, options, load);
     if (loaded.directory != submission.job.directory && load.copy.empty()) {
-        note(fmt::format("htcgrid: its files are not here but in {}, so it runs there",
+        note(fmt::format("htcgrid: the workflow's files are not here but in {}, so it runs there",
                          quote(loaded.directory.native())));
     }
     print_warnings(loaded.warnings);

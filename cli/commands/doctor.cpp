@@ -29,7 +29,7 @@ void run_server_checks(Findings& findings, const std::vector<std::string>& optio
     command.words.insert(command.words.end(), options.begin(), options.end());
     command.environment.insert(command.environment.begin(),
                                "HTCGRID_HOME=" + Home::from_environment().root().native());
-    doctor::try_check(findings, "htcgridd", "run 'htcgridd doctor' to see how far it gets", [&] {
+    doctor::try_check(findings, "htcgridd", "run 'htcgridd doctor' to see at which check it stops", [&] {
         const CommandResult result = run_command(command);
         if (result.out.empty())
             refuse("its checks ended with status {}: {}", result.status, trim(result.err));
@@ -68,7 +68,9 @@ void check_destination(Findings& findings, const Home& home) {
     run_server_checks(findings, {});
     if (const auto host = other_host(home)) {
         if (findings.back().verdict == doctor::Verdict::ok)
-            check_gateway(findings, home, *host, "see that this host can connect to that one, or work there");
+            check_gateway(
+                findings, home, *host,
+                "make sure that this host can connect to the gateway's host, or run your commands there");
     } else if (is_gateway_lock_held(home)) {
         check_gateway(findings, home, home.root(), "run 'htcgrid up', which starts whatever has died");
     } else {

@@ -140,11 +140,12 @@ void print_summary(const api::FarmStatus& status, const FarmCommand& command, co
                         output, quote(failed_path.native())));
         if (const std::optional<Target> task = status.failures.back().task; task && is_whole)
             display.print_note(
-                fmt::format("So does: htcgrid retry {0} && htcgrid wait {0}", number(task->job)));
+                fmt::format("You can also run the missing shards with: htcgrid retry {0} && htcgrid wait {0}",
+                            number(task->job)));
     } else if (status.output_bytes == 0 && status.records > 0) {
         display.print_note(
-            fmt::format("No shard has printed anything, so {} is empty. Does the program write a file of its "
-                        "own? Give it {{out}} for that.",
+            fmt::format("No shard has printed anything, so {} is empty. If the program writes its result to "
+                        "a file, give it {{out}} as that file's name.",
                         output));
     } else {
         display.print_note(fmt::format("{} has the results of {}, from {}.", output,

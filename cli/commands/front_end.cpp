@@ -28,7 +28,7 @@ void check_login_options(const SubmitOptions& options) {
     for (const std::string& option : options.given) {
         constexpr std::array allowed{"--login", "--site", "--cwd", "--env", "--time", "--program"};
         if (std::ranges::count(allowed, option) == 0)
-            refuse("--login runs one command and is no job, so it takes no {}", option);
+            refuse("--login runs one command without submitting a job, so it takes no {}", option);
     }
     if (comma_list(options.job.site).size() != 1) refuse("--login needs --site with one site");
     if (options.job.command.empty() && !options.program)

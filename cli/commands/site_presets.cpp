@@ -63,7 +63,7 @@ int show_presets(const PresetsCommand& command) {
     for (const EmbeddedFile& file : preset_files())
         rows.push_back({name_of_preset(file), opening_comment(file.content).at(0)});
     print(format_table(rows));
-    note("None has been tried at its centre, so begin with 'htcgrid site test'.");
+    note("No preset has been tried at its centre, so begin with 'htcgrid site test'.");
     return exit_success;
 }
 

@@ -110,7 +110,7 @@ int test_site(const TestSiteCommand& command) {
     try_login(gateway, batch_site_named(gateway, command.request.site));
     api::TrialReport report =
         SiteTest{gateway, command.request}.run(command.timeout.value_or(std::chrono::days{1}));
-    if (report.has_timed_out) report.why = "The test was given up. " + report.why;
+    if (report.has_timed_out) report.why = "The test has timed out. " + report.why;
     print_line(command.json ? api::to_json(report) : report.why);
     if (report.has_timed_out) return exit_no_gateway;
     return report.works ? exit_success : exit_task_failed;

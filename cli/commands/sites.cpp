@@ -45,7 +45,9 @@ SiteInfo await_check(api::Gateway& gateway, const SiteDefinition& definition) {
         if (site->is_checked || site->problem) return *site;
         std::this_thread::sleep_for(50ms);
     }
-    fail(ErrorKind::unavailable, "site {} is stored, and no controller has looked at it: is one running?",
+    fail(ErrorKind::unavailable,
+         "site {} is stored, but no controller has checked it yet: run 'htcgrid doctor' to see whether one "
+         "is running",
          quote(definition.name));
 }
 
@@ -78,8 +80,8 @@ void print_added_site(const SiteInfo& site, const SiteDefinition& definition, bo
         note("The scheduler would not say how large its nodes are. The first partition will show it.");
     if (site.is_remote()) {
         note(
-            fmt::format("It does not see this machine's files, so it runs the jobs that have --site {}, "
-                        "--input, --output or --program.",
+            fmt::format("The site does not see this machine's files, so it runs only the jobs that have "
+                        "--site {}, --input, --output or --program.",
                         site.name));
     } else if (is_first) {
         note("From now on, this machine runs only the jobs that have --site local.");
@@ -146,7 +148,8 @@ int show_site(const ShowSiteCommand& command) {
 
 int remove_site(const NameArgument& command) {
     api::Gateway::from_environment().remove_site(command.name);
-    note(fmt::format("Site {} is removed. Its partitions finish their running tasks, and go.", command.name));
+    note(fmt::format("Site {} is removed. Its partitions finish their running tasks, and then end.",
+                     command.name));
     return exit_success;
 }
 
@@ -171,9 +174,10 @@ int write_ticket(const TicketCommand& command) {
     if (::access(fs::absolute(file).parent_path().c_str(), W_OK) != 0) fail_on_file("write", file);
     const api::IssuedTicket issued = gateway.issue_ticket(command.request);
     replace_file(file, issued.ticket);
-    note(fmt::format("That is partition {}, for {}. On each node, run: htcgrid-launcher {}",
-                     number(issued.partition), format_duration(command.request.time),
-                     printable(shell_quote(fs::absolute(file).native()))));
+    note(fmt::format(
+        "The ticket is for partition {}, and is valid for {}. On each node, run: htcgrid-launcher {}",
+        number(issued.partition), format_duration(command.request.time),
+        printable(shell_quote(fs::absolute(file).native()))));
     return exit_success;
 }
 

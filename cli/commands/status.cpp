@@ -100,7 +100,7 @@ void print_overflows(JobId job, const TaskStatus& task) {
     for (const Overflow& overflow : task.overflow) {
         const std::string cut =
             overflow.dropped > 0 ? fmt::format("; {} more were cut", format_size(overflow.dropped)) : "";
-        print_line(fmt::format("The {} of {} goes on for {} in {}:{}{}", name_of(overflow.stream),
+        print_line(fmt::format("The {} of {} continues for another {} in {}:{}{}", name_of(overflow.stream),
                                describe({job, task.index}), format_size(overflow.size),
                                overflow.path.starts_with('/') ? printable(overflow.host) : "its output file",
                                printable(overflow.path), cut));
@@ -139,8 +139,9 @@ void print_task(const JobStatus& job, const TaskStatus& task) {
     print(format_table(facts));
     std::vector<TableRow> rows{{"TRY", "STARTED", "TIME", "CPU", "MEMORY", "HOST", "OUTCOME"}};
     for (const Attempt& attempt : task.history) {
-        TableRow& row = rows.emplace_back(TableRow{
-            std::to_string(attempt.number), attempt.started ? format_time(*attempt.started) : "not seen to"});
+        TableRow& row =
+            rows.emplace_back(TableRow{std::to_string(attempt.number),
+                                       attempt.started ? format_time(*attempt.started) : "start not seen"});
         add_usage(row, attempt);
         row.push_back(describe_ending(attempt));
     }

@@ -40,7 +40,8 @@ public:
         // A task that runs again empties its file, which may since have grown past the old end.
         ::lseek(file.get(), offset_ - std::ssize(last_bytes_), SEEK_SET);
         if (read_up_to(file.get(), std::ssize(last_bytes_), path_) != last_bytes_) {
-            note(fmt::format("htcgrid: {} has been written anew, so it starts over", quote(path_)));
+            note(fmt::format("htcgrid: {} has been overwritten, so it is shown again from the beginning",
+                             quote(path_)));
             is_mixed_ = is_mixed_ || ::isatty(STDOUT_FILENO) == 0;
             offset_ = ::lseek(file.get(), 0, SEEK_SET);
             last_bytes_.clear();

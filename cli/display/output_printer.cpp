@@ -82,8 +82,9 @@ void OutputPrinter::print_followed(FollowedTask& followed, const TaskOutput& tas
         const RerunOutput rerun = given.go_on_with(task.attempt, {gateway_, job_, task, stream}, has_ended);
         if (rerun == RerunOutput::undecided) continue;
         if (rerun == RerunOutput::differs) {
-            print_note(fmt::format("{} printed something else when it ran again, so its {} starts over", name,
-                                   name_of(stream)));
+            print_note(fmt::format(
+                "{} printed something else when it ran again, so its {} is shown again from the beginning",
+                name, name_of(stream)));
             // Standard error is only a log, unless it is all that was asked for. On a terminal, the message
             // above separates the two attempts.
             const bool is_log = stream == Stream::err && routing_.out >= 0;

@@ -19,7 +19,7 @@ std::string in_whole_seconds(std::optional<Duration> time) {
 
 std::string remark_on(const SiteInfo& site) {
     if (site.problem) return *site.problem;
-    if (!site.is_checked) return "its scheduler has yet to be asked";
+    if (!site.is_checked) return "its scheduler has not been asked yet";
     if (site.is_reserved && !site.is_remote()) return fmt::format("only for --site {}", site.name);
     if (!site.definition) return "";
     std::vector<std::string> remarks;
@@ -37,7 +37,7 @@ std::string remark_on(const PartitionInfo& partition) {
     if (partition.state == PartitionState::running && partition.launchers < partition.nodes && !partition.job)
         remarks.push_back(fmt::format("{} of its launchers are connected", partition.launchers));
     if (partition.site == manual_site && partition.launchers == 0 && partition.state != PartitionState::ended)
-        remarks.emplace_back("a ticket with no launcher");
+        remarks.emplace_back("a ticket with no launcher connected");
     if (partition.group.is_reserved && partition.site == local_site)
         remarks.push_back("only for --site " + partition.site);
     for (const auto& [host, time_left, owner] : partition.quarantined)

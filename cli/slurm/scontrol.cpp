@@ -161,8 +161,10 @@ void act_on_jobs(std::string_view action, Words operands) {
     api::Gateway gateway = running_gateway();
     for (const Target& target : targets) {
         if (gateway.act(target, action).tasks == 0 && action == "retry")
-            refuse("job {} cannot be requeued: only one that has failed can, or a running one by itself",
-                   to_string(target));
+            refuse(
+                "job {} cannot be requeued: only a job that has failed can be, or a running job by its own "
+                "script",
+                to_string(target));
     }
 }
 

@@ -109,7 +109,8 @@ void warn_of_earlier_output(const BatchScript& script, workflow::Warnings& warni
     for (const std::string& path : {script.stdout_pattern, script.stderr_pattern}) {
         std::error_code error;
         if (fs::file_size(fs::path{script.job.directory} / path, error) > 0 && !error)
-            warnings.add({}, fmt::format("the tasks add their output to what {} already holds", quote(path)));
+            warnings.add({},
+                         fmt::format("the tasks append their output to what {} already holds", quote(path)));
     }
 }
 

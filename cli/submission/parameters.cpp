@@ -123,7 +123,9 @@ void warn_of_unused(const JobDescription& job, const Placeholders& placeholders,
 
 void add_parameters(JobDescription& job, const SubmitOptions& options) {
     if (!options.tables.empty() && !job.replace.empty())
-        refuse("--replace leaves all braces alone, so no column of --table could be named");
+        refuse(
+            "--replace cannot go with --table, because it turns off the {{NAME}} placeholders that name the "
+            "columns");
     const std::vector<std::string> texts = texts_with_placeholders(job, options);
     auto param = options.params.begin();
     auto table = options.tables.begin();

@@ -85,7 +85,7 @@ Submission from_submit_file(const std::string& path, const std::string& text, co
     if (locality == Locality::remote_gateway && !options.dry_run)
         refuse(
             "{} names files of this machine, which a remote gateway cannot see: make it the one node of a "
-            "DAG for 'htcgrid dag', which takes its directory along",
+            "DAG and submit that with 'htcgrid dag', which copies the directory to the gateway",
             quote(path));
     Submission submission = workflow_submission(path, options, true);
     JobDescription& job = submission.job;

@@ -99,7 +99,7 @@ void add_staged_files(Submission& submission, const SubmitOptions& options) {
     std::vector<std::string> inputs = options.inputs;
     JobDescription& job = submission.job;
     if (varies(job, job.directory))
-        refuse("--cwd cannot hold {{}} when files travel with --input or --output");
+        refuse("--cwd cannot hold {{}} when files are copied with --input or --output");
     for (const std::string& output : job.outputs) {
         if (output.find('*') == std::string::npos) continue;
         refuse("--output takes no patterns such as {}: name each file, or a directory that holds them",
@@ -108,7 +108,7 @@ void add_staged_files(Submission& submission, const SubmitOptions& options) {
     const auto needs_staging = [](const std::string& path, std::string_view what) {
         if (is_relative(path) && !stays_inside(path)) {
             refuse(
-                "with --input or --output a task runs in a scratch directory, where {} {} leads nowhere: "
+                "with --input or --output a task runs in a scratch directory, where {} {} cannot be found: "
                 "give its absolute path",
                 what, quote(path));
         }
@@ -134,9 +134,10 @@ void warn_if_program_not_staged(const JobDescription& job, const SubmitOptions& 
     if (job.command.empty() || job.from_catalogue) return;
     const std::string& name = job.command.front();
     if (is_relative(name) && name.find('/') != std::string::npos && ::access(name.c_str(), X_OK) == 0)
-        note(fmt::format(
-            "htcgrid: warning: {0} is looked for in the home at that site; to send this one, add {1} {0}",
-            printable(name), options.inputs_option));
+        note(
+            fmt::format("htcgrid: warning: {0} is looked for in your home directory at that site; to send "
+                        "the local file, add {1} {0}",
+                        printable(name), options.inputs_option));
 }
 
 void check_needs_no_delegation(const JobDescription& job) {
@@ -229,7 +230,9 @@ std::string task_directory(const JobDescription& job) {
     if (error)
         refuse("the current directory is gone ({}): change to another, or give --cwd", error.message());
     if (varies(job, here))
-        refuse("the current directory has {{}} in its name, which would be replaced: leave it");
+        refuse(
+            "the current directory has {{}} in its name, which would be replaced as a placeholder: change to "
+            "another directory");
     if (placeholders_of(job).begin(job.directory)) {
         std::set<bool> are_relative;
         for_each_path(

@@ -132,7 +132,7 @@ TableHeader find_header(std::string_view text, std::string_view candidates,
 
 void check_is_text(std::string_view text, const std::string& source) {
     if (text.starts_with("PK\3\4") || text.starts_with("\xD0\xCF\x11\xE0"))
-        refuse("{} is a spreadsheet's own file: save it as CSV", source);
+        refuse("{} is in a spreadsheet program's own format: save it as CSV", source);
     if (text.find('\0') != std::string_view::npos)
         refuse("{} is not text: give a CSV or TSV file that is not compressed", source);
     if (!is_utf8(text)) refuse("{} is in an encoding other than UTF-8: save it as 'CSV UTF-8'", source);

@@ -20,7 +20,8 @@ namespace {
 using namespace std::chrono_literals;
 
 ws::Endpoint saved_job(const WsOptions& options) {
-    if (options.endpoint_file.empty()) refuse("name the job with -j FILE, as -o wrote it");
+    if (options.endpoint_file.empty())
+        refuse("name the job with -j FILE, where FILE is the file that -o wrote at its submission");
     return ws::read_endpoint(read_job_text(options.endpoint_file), printable(options.endpoint_file));
 }
 

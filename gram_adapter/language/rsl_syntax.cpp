@@ -37,9 +37,9 @@ private:
     [[noreturn]] void fail(std::string_view cause) const { fail_at(at_, cause); }
 
     [[noreturn]] void expected(std::string_view what) const {
-        if (rest_.empty()) fail(fmt::format("it ends where {} is due", what));
+        if (rest_.empty()) fail(fmt::format("it ends where {} is expected", what));
         const bool may_be_text = next_is_one_of("=!<>*?~&|+");
-        fail(fmt::format("{} is due, and not {}{}", what, quote(rest_.substr(0, 1)),
+        fail(fmt::format("{} is expected, and not {}{}", what, quote(rest_.substr(0, 1)),
                          may_be_text ? ", which is text only in quotes" : ""));
     }
 

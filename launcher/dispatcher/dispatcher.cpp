@@ -201,7 +201,7 @@ void Dispatcher::maintain_leases(Clock::time_point now) {
         healthy_since_ = now;
     if (now - *healthy_since_ < settings_.lease) return;
     while (const int expired = store::expire_leases(database_)) {
-        log::warn("{} fell silent", count_of(expired, "launcher"));
+        log::warn("{} stopped answering", count_of(expired, "launcher"));
     }
     const auto silent = store::read_silent_launchers(database_.connection());
     for (const store::Session& session : silence_watch_.overdue(silent, settings_.lease, now)) {

@@ -34,7 +34,7 @@ void RequestWorkers::serve(const std::stop_token& stop) {
         try {
             const wire::FromDispatcher answer = answer_request(database, *settings_.get(), request);
             if (const std::string& failure = answer.upload_reply().failure(); !failure.empty())
-                complain("output is waiting on its nodes: " + failure);
+                complain("output cannot be stored, and is waiting on its nodes: " + failure);
             sender_.send(request.connection, answer);
         } catch (const std::exception& error) {
             complain(fmt::format("a launcher will have to ask again: {}", error.what()));

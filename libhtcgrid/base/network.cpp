@@ -109,7 +109,7 @@ std::string external_address(const std::string& host) {
     for (const IpAddress& address : addresses) {
         const std::string text = to_string(address);
         if (text == "0.0.0.0" || text == "::")
-            refuse("{} is no address that a node could turn to", quote(host));
+            refuse("{} is not an address that a node could connect to", quote(host));
         if (text.starts_with("127.") || text == "::1" || text.starts_with("fe80:")) continue;
         if (best.empty() || best.find(':') != std::string::npos) best = text;
     }

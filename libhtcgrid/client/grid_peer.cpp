@@ -19,7 +19,8 @@ int check_peer(X509_STORE_CTX* presented, void* argument) {
     try {
         const std::string subject = auth::verify_chain(chain, check.ca_directory, auth::Role::server).subject;
         if (!check.subject.empty() && subject != check.subject)
-            refuse("what answers there is {}, and not {}", quote(subject), quote(check.subject));
+            refuse("the server's certificate is for {}, and not for {}", quote(subject),
+                   quote(check.subject));
         return 1;
     } catch (const Error& error) {
         check.rejection_reason = error.what();

@@ -78,7 +78,7 @@ private:
             await(POLLIN, deadline);
             const ssize_t size = ::read(socket_.get(), buffer.data(), buffer.size());
             if (size < 0 && (errno == EAGAIN || errno == EINTR)) continue;
-            if (size <= 0) throw_unavailable("it hung up");
+            if (size <= 0) throw_unavailable("it closed the connection");
             unparsed.append(buffer.data(), size);
             boost::system::error_code error;
             unparsed.erase(0, parser.put(boost::asio::const_buffer{unparsed.data(), unparsed.size()}, error));

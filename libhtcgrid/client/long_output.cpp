@@ -123,8 +123,8 @@ std::optional<std::string> read_overflow(Gateway& gateway, JobId job, const Task
     for (std::int64_t offset = 0; offset < overflow.size;) {
         const std::string piece = file.piece_at(offset).substr(0, overflow.size - offset);
         if (piece.empty()) {
-            return fmt::format("{} goes on for {} in {} on {}, which cannot be read here ({})", subject,
-                               format_size(overflow.size - offset), quote(overflow.path),
+            return fmt::format("{} continues for another {} in {} on {}, which cannot be read here ({})",
+                               subject, format_size(overflow.size - offset), quote(overflow.path),
                                printable(overflow.host), file.problem());
         }
         write(piece);
@@ -132,8 +132,10 @@ std::optional<std::string> read_overflow(Gateway& gateway, JobId job, const Task
     }
     file.mark_delivered();
     if (overflow.dropped == 0) return std::nullopt;
-    return fmt::format("{} was cut: {} more were dropped. Use --stdout or --stderr for so much", subject,
-                       format_size(overflow.dropped));
+    return fmt::format(
+        "{} was cut: {} more were dropped. To keep large output, write it to a file with --stdout or "
+        "--stderr",
+        subject, format_size(overflow.dropped));
 }
 
 std::vector<std::string> append_overflows(Gateway& gateway, JobId job, TaskOutput& task) {

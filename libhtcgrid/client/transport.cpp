@@ -270,7 +270,8 @@ std::string Transport::send(const char* method, const std::string& path, std::st
     Reply reply = exchange(method, path, body, {"Content-Type: application/json"});
     if (reply.status < 300) return std::move(reply.body);
     if (!reply.body.starts_with('{'))
-        fail(ErrorKind::unavailable, "what answers, with HTTP status {}, is no htcgrid gateway",
+        fail(ErrorKind::unavailable,
+             "the server is not an htcgrid gateway (it answered with HTTP status {}): check HTCGRID_URL",
              reply.status);
     throw parse_reply<Failure>(reply.body).as_error();
 }

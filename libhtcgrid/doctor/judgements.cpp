@@ -22,16 +22,16 @@ bool mentions(std::string_view text, std::string_view words) {
 
 Finding judge_schema(const DatabaseFacts& database, const std::string& init) {
     const std::size_t own_schema = database.own_schema;
-    const std::string versions =
-        fmt::format("the tables have version {}, and this htcgrid {}", database.schema, own_schema);
+    const std::string versions = fmt::format("the tables have version {}, and this htcgrid uses version {}",
+                                             database.schema, own_schema);
     if (database.schema == own_schema) return good("tables", fmt::format("version {}", own_schema));
     if (database.schema > own_schema) return fault("tables", versions, "upgrade htcgrid on this host");
     if (!database.may_create_tables) {
-        return fault("tables", "our role may not make tables in this database",
+        return fault("tables", "htcgrid's database role may not create tables in this database",
                      "make it the owner: ALTER DATABASE name OWNER TO role");
     }
-    if (database.schema == 0) return fault("tables", "the database has none yet", init);
-    return warning("tables", versions, "restart the services; the first migrates them");
+    if (database.schema == 0) return fault("tables", "the database has no tables yet", init);
+    return warning("tables", versions, "restart the services; the first one to start migrates the tables");
 }
 
 }  // namespace
@@ -48,7 +48,8 @@ Finding judge_program(const ProgramFacts& program, std::string_view own_version)
     }
     if (answer == fmt::format("{} {}", name, own_version))
         return good(name, fmt::format("{}, {}", own_version, path));
-    return fault(name, fmt::format("{} is {}, and this program is of {}", path, quote(answer), own_version),
+    return fault(name,
+                 fmt::format("{} is {}, but this program is of release {}", path, quote(answer), own_version),
                  "install the same release of all of htcgrid");
 }
 
@@ -58,14 +59,14 @@ Finding judge_switch(const SwitchFacts& program) {
         fmt::format("as root, chown root:htcgrid {0} && chmod 4750 {0}", shell_quote(program.path));
     if (program.is_on_nosuid_mount) {
         return fault(check, program.path + " is on a file system that is mounted nosuid",
-                     "install htcgrid on another");
+                     "install htcgrid on another file system");
     }
     if (program.owner != 0 || (program.mode & S_ISUID) == 0)
         return fault(check, program.path + " is not set-uid root", remedy);
     if (!program.is_of_service_group || (program.mode & S_IXGRP) == 0)
-        return fault(check, program.path + " is not for the group htcgrid to run", remedy);
+        return fault(check, program.path + " cannot be run by the group htcgrid", remedy);
     if ((program.mode & (S_IWGRP | S_IWOTH | S_IXOTH)) != 0)
-        return fault(check, program.path + " is open to more than it should be", remedy);
+        return fault(check, program.path + " can be changed or run by more users than it should", remedy);
     return good(check, "set-uid root, for the group htcgrid alone");
 }
 
@@ -108,8 +109,9 @@ std::string remedy_for_database(std::string_view message, const std::string& acc
 Findings judge_credential(const CredentialFacts& credential) {
     const bool is_of_host = credential.is_of_host;
     const std::string check = is_of_host ? "host certificate" : "proxy";
-    const std::string renew = is_of_host ? "get a new one from your CA; the gateway takes it up by itself"
-                                         : "make a new one with grid-proxy-init";
+    const std::string renew = is_of_host
+                                  ? "get a new one from your CA; the gateway loads it without a restart"
+                                  : "make a new one with grid-proxy-init";
     const Duration left = credential.time_left;
     const Duration warning_period = is_of_host ? 30 * 24h : 1h;
     const std::string validity = fmt::format("{} is good for {}", credential.subject, format_duration(left));
@@ -123,7 +125,7 @@ Findings judge_credential(const CredentialFacts& credential) {
     // A host's key may be root's, for the service to read through its group.
     if ((credential.key_mode & (is_of_host ? S_IRWXO : S_IRWXO | S_IRWXG)) != 0) {
         findings.push_back(
-            fault(check, fmt::format("the key in {} is open to others", credential.key_path),
+            fault(check, fmt::format("the key in {} is open to other users", credential.key_path),
                   fmt::format("chmod {} {}", is_of_host ? "o=" : "600", shell_quote(credential.key_path))));
     }
     return findings;
@@ -131,7 +133,7 @@ Findings judge_credential(const CredentialFacts& credential) {
 
 Findings judge_authorities(const AuthorityFacts& authorities) {
     if (authorities.count == 0) {
-        return {fault("CAs", fmt::format("there is none to be read in {}", authorities.directory),
+        return {fault("CAs", fmt::format("no CA certificate can be read in {}", authorities.directory),
                       "put each CA there as HASH.0, with its HASH.signing_policy")};
     }
     Findings findings{good("CAs", fmt::format("{} in {}", authorities.count, authorities.directory))};
@@ -167,7 +169,7 @@ std::string remedy_for_refusal(std::string_view message) {
         return "ask an administrator to run: usermod -aG htcgrid-users ACCOUNT";
     if (mentions(message, "no task can run")) return "submit from an ordinary account";
     if (mentions(message, "grid-mapfile")) return "send that name to the gateway's administrator";
-    if (mentions(message, "no certificate and no token")) return "get one of the two";
+    if (mentions(message, "no certificate and no token")) return "get a proxy certificate or a token";
     if (mentions(message, "token"))
         return "make a new one on the gateway's host, with 'htcgrid token create'";
     return "make a new proxy with grid-proxy-init, from a CA that the gateway trusts";
@@ -177,15 +179,17 @@ Findings judge_gateway(const Overview& view, std::string_view own_version) {
     Findings findings;
     if (view.version != own_version) {
         findings.push_back(warning(
-            "gateway", fmt::format("it is of release {}, and this program of {}", view.version, own_version),
-            "upgrade the older, or restart the gateway if that is done"));
+            "gateway",
+            fmt::format("it is of release {}, but this program is of release {}", view.version, own_version),
+            "upgrade the older of the two, or restart the gateway if it has already been upgraded"));
     }
     if (view.problem) {
         findings.push_back(fault("partitions", *view.problem,
-                                 "'htcgrid partitions --all' and 'htcgrid site test' say more"));
+                                 "for details, run 'htcgrid partitions --all' and 'htcgrid site test'"));
     }
     for (const std::string& text : view.warnings)
-        findings.push_back(warning("gateway", text, "whoever runs its database can end that"));
+        findings.push_back(
+            warning("gateway", text, "ask the administrator of the gateway's database to fix this"));
     return findings;
 }
 
@@ -203,7 +207,7 @@ Findings judge_sites(std::span<const SiteInfo> sites) {
                 good(check, fmt::format("{}, {} a node", site.scheduler, count_of(site.node.cores, "core"))));
         }
     }
-    if (findings.empty()) findings.push_back(warning("sites", "there is none, so jobs will wait", ask));
+    if (findings.empty()) findings.push_back(warning("sites", "there is no site, so jobs will wait", ask));
     return findings;
 }
 

@@ -155,7 +155,7 @@ const Installation* find_installation(const SiteInfo& site, std::string_view wan
 std::optional<std::string> unmet_requirement(const SiteInfo& site, JobDescription job) {
     if (!site.is_open())
         return fmt::format("site {} cannot be used ({})", quote(site.name),
-                           site.problem.value_or("its scheduler has yet to be asked"));
+                           site.problem.value_or("its scheduler has not been asked yet"));
     if (auto lack = lacking_software(site, job)) return lack;
     job.site = site.name;
     const Demand demand = demand_of("", job, {&site, 1});

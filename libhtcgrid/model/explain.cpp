@@ -78,9 +78,9 @@ std::string advise_more(const TaskFacts& facts, std::string_view option, const s
     std::string text = fmt::format("It had {}. 'htcgrid retry {} {} {}' runs it again with more", asked,
                                    task_name(facts), option, more);
     if (facts.job.counts.failed > 1) {
-        text +=
-            fmt::format(", and 'htcgrid retry {} --reason {} {} {}' all that failed so", number(facts.job.id),
-                        name_of(facts.task.reason.value_or(Reason::exit)), option, more);
+        text += fmt::format(
+            ", and 'htcgrid retry {} --reason {} {} {}' does so for all tasks that failed for this reason",
+            number(facts.job.id), name_of(facts.task.reason.value_or(Reason::exit)), option, more);
     }
     return text + ".";
 }
@@ -122,10 +122,10 @@ std::string remedy(const TaskFacts& facts) {
         (reason == Reason::exit || reason == Reason::signal)) {
         return facts.task.history.back().detail.empty()
                    ? fmt::format(
-                         "It printed no error, unless in output that was purged or to a file of its own, "
-                         "such as a batch script's output; {}.",
+                         "It printed no error that htcgrid still has. Any message was purged, or went to a "
+                         "file of its own, such as a batch script's output; {}.",
                          retry)
-                   : fmt::format("Mend that; {}.", retry);
+                   : fmt::format("Fix the cause; {}.", retry);
     }
     switch (reason) {
         case Reason::exit:
@@ -136,9 +136,10 @@ std::string remedy(const TaskFacts& facts) {
             return advise_more(facts, "--memory", format_size(asked.memory), format_size(more_memory(facts)));
         case Reason::launcher_lost:
         case Reason::launcher_stopped:
-            return fmt::format("That happened too often, so check that it does not harm its node; {}.",
-                               retry);
-        default: return fmt::format("Mend that; {}.", retry);
+            return fmt::format(
+                "That happened too often, so check that the task does not crash or overload its node; {}.",
+                retry);
+        default: return fmt::format("Fix the cause; {}.", retry);
     }
 }
 
@@ -159,7 +160,7 @@ const char* with_its_gang(const Gang& gang) {
 /// Explains a task whose parent has failed or was cancelled.
 std::string explain_failed_parent(const TaskFacts& facts, const Target& parent) {
     if (facts.needs_parent_to_fail)
-        return fmt::format("it was to run only if {} failed, and that is done.",
+        return fmt::format("it was to run only if {} failed, and that has succeeded.",
                            describe_parent(facts, parent));
     const std::string cause =
         fmt::format("{}, which it comes after, did not succeed", describe_parent(facts, parent));
@@ -167,7 +168,7 @@ std::string explain_failed_parent(const TaskFacts& facts, const Target& parent) 
         return fmt::format("{} and has been purged. To run it, submit it again{} without that --after.",
                            cause, new_key_advice(facts));
     }
-    return fmt::format("{}. See 'htcgrid why {}': if that can be retried, this comes back with it.", cause,
+    return fmt::format("{}. See 'htcgrid why {}': if you retry that, this task is queued again too.", cause,
                        to_string(parent));
 }
 
@@ -198,7 +199,7 @@ std::string why_cancelled(const TaskFacts& facts) {
                            note.empty() ? "" : ", because ", note, new_key_advice(facts));
     }
     if (facts.task.reason == Reason::failure_limit && is_stage_task(facts))
-        return "was left out after the stage-out failed, so that the results are still where the job wrote "
+        return "was skipped because the stage-out failed, so that the results are still where the job wrote "
                "them.";
     if (facts.task.reason == Reason::failure_limit) {
         return fmt::format("was cancelled because {}. 'htcgrid retry {}' resumes it.",
@@ -236,15 +237,16 @@ std::string why_no_launcher(const TaskFacts& facts) {
                                    ? "start one with 'htcgrid ticket', or ask the administrator to add a site"
                                    : "get slots with 'htcgrid up --slots N'";
     const std::string supply = find_site_problem(facts.snapshot, facts.job.owner)
-                                   .value_or(is_expected ? "one is on its way" : advice);
+                                   .value_or(is_expected ? "one is being started" : advice);
     if (facts.has_draining_node)
         return "the partition that suits it is ending, and takes no more tasks: " + supply;
     return "no launcher is connected: " + supply;
 }
 
 std::string describe_quarantine(const Quarantine& quarantine) {
-    return fmt::format("the launcher on {} fails tasks that others do not, and gets none for another {}",
-                       quarantine.host, whole_seconds(quarantine.time_left));
+    return fmt::format(
+        "the launcher on {} fails tasks that others do not, so it gets no tasks for another {}",
+        quarantine.host, whole_seconds(quarantine.time_left));
 }
 
 /// Explains a task that fits none of the nodes that currently take tasks.
@@ -265,7 +267,8 @@ std::string why_no_node(const TaskFacts& facts, std::span<const Offer> offers) {
     if (facts.quarantine)
         return describe_quarantine(*facts.quarantine) + (supply ? ". Also, " + *supply : "");
     if (supply) return *supply;
-    if (has_batch_site(demand, facts.snapshot)) return "a partition is about to be ordered for it";
+    if (has_batch_site(demand, facts.snapshot))
+        return "a partition (a batch job to run tasks in) is about to be ordered for it";
     if (offers.empty() || facts.has_draining_node) return why_no_launcher(facts);
     const auto misfit = find_misfit(demand, offers);
     return "no running partition suits it: " + (misfit ? misfit->text().message() : "");
@@ -303,12 +306,15 @@ std::string why_not_started(const TaskFacts& facts) {
         offers.push_back(offer);
         if (obstacle(demand, offer)) continue;
         const auto lacking = shortage(footprint(demand.resources, offer.node), offer.node, used, devices);
-        if (!lacking) return "a launcher has room, which it gets next unless that is kept for a larger task";
+        if (!lacking)
+            return "a launcher has room for it, and starts it next unless that room is reserved for a larger "
+                   "task";
         missing = std::max(missing, lacking);
     }
     if (!missing) return why_no_node(facts, offers);
-    std::string text = fmt::format("it needs {}, and other tasks are in the way; it starts as they end",
-                                   busy_resource(demand.resources, *missing));
+    std::string text =
+        fmt::format("it needs {}, and other tasks are using the resources; it starts as they end",
+                    busy_resource(demand.resources, *missing));
     if (facts.jobs_ahead > 0) text += ", after " + count_of(facts.jobs_ahead, "job") + " of higher priority";
     if (facts.quarantine) text += ". Also, " + describe_quarantine(*facts.quarantine);
     const std::optional<std::string> supply = has_outage(facts, Outage::controller)
@@ -332,7 +338,7 @@ std::string earlier_attempt(const TaskFacts& facts) {
                              !last->detail.ends_with("was drained");
     return fmt::format(
         " Its last attempt {}.{}", describe_ending(*last),
-        was_cut_off ? " If it needs longer than a whole partition, raise the site's time." : "");
+        was_cut_off ? " If it needs longer than a whole partition, raise the site's time limit." : "");
 }
 
 std::string why_silent(const TaskFacts& facts, const SilentLauncher& launcher) {
@@ -357,7 +363,7 @@ std::string why_ready(const TaskFacts& facts) {
                            describe_gathering(*facts.gang, facts.snapshot));
     const auto forecasts = describe_forecasts(facts.snapshot.sites, facts.demand, facts.run_times);
     return fmt::format("is ready, and waits because {}.{}{}{}", why_not_started(facts),
-                       forecasts && facts.is_race ? " It races at all its sites." : "",
+                       forecasts && facts.is_race ? " It is queued at all its sites at once (--race)." : "",
                        forecasts ? " " + *forecasts : "", earlier_attempt(facts));
 }
 
@@ -381,7 +387,8 @@ std::string describe_state(const TaskFacts& facts) {
                 return fmt::format("waits to run as a job of its own, because {}.", *facts.child_job_delay);
             if (facts.awaits_child_job) return "is about to run as a job of its own.";
             if (!facts.parent)
-                return facts.is_final ? "is final, and waits for all others." : "is waiting for its parents.";
+                return facts.is_final ? "is the final task, and waits for all others to end."
+                                      : "is waiting for its parents.";
             return fmt::format("is waiting for {} to finish. See 'htcgrid why {}'.",
                                describe_parent(facts, *facts.parent), to_string(*facts.parent));
         case TaskState::ready:
@@ -472,8 +479,8 @@ std::string explain_job(const TaskFacts& facts) {
     const TaskCounts& counts = facts.job.counts;
     const std::int64_t id = number(facts.job.id);
     if (facts.job.state == TaskState::done && counts.done < counts.total())
-        return fmt::format("Job {} is done, by its final task or a rule that aborts it, with {}.", id,
-                           format_counts(counts));
+        return fmt::format("Job {} is done, because its final task or an abort rule has decided so, with {}.",
+                           id, format_counts(counts));
     if (counts.total() == 1 || facts.job.state == TaskState::done) {
         return fmt::format("Job {} {}", id, describe_state_and_outage(facts));
     }

@@ -76,16 +76,18 @@ ErrorText explain(Obstacle obstacle, const Demand& demand, const Offer& offer, R
                     .remedy = ask_for_less("cpus", source)};
         case Obstacle::time:
             if (asked.time == Duration{})
-                return {.cause = "too little time is left, to judge by its job's other tasks"};
+                return {
+                    .cause =
+                        "too little time is left for it, judging by the run times of its job's other tasks"};
             if (!offer.command_sites.empty())
                 return {.cause = fmt::format("it needs {} of time, which this batch job does not have",
                                              format_duration(asked.time)),
-                        .remedy = ask_for_less("time", source) + ", or give the batch job more"};
+                        .remedy = ask_for_less("time", source) + ", or give the batch job more time"};
             return {.cause = fmt::format(
                         "it needs {} of time, and a partition of {} has {} for a task",
                         format_duration(asked.time), site,
                         format_duration(std::max(offer.longest_task.value_or(Duration{}), Duration{}))),
-                    .remedy = ask_for_less("time", source) + ", or raise the site's"};
+                    .remedy = ask_for_less("time", source) + ", or raise the site's time limit"};
     }
     return {};
 }

@@ -13,7 +13,7 @@ const char* effect_of(Outage outage) {
 const char* remedy_for(Outage outage, bool is_site_mode) {
     if (is_site_mode) return "tell the gateway's administrator";
     if (outage == Outage::disk_full)
-        return "make room on the disk of htcgrid's home, or cancel and purge jobs, and work goes on by "
+        return "make room on the disk of htcgrid's home, or cancel and purge jobs; work then continues by "
                "itself";
     return "see log/server.log in htcgrid's home";
 }

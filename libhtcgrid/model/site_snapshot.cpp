@@ -20,7 +20,7 @@ std::string describe_problem(const SiteInfo& site) {
     if (site.is_remote())
         return fmt::format("site {} is set aside until it answers again ({})", quote(site.name),
                            site.problem.value_or(""));
-    return fmt::format("the scheduler of site {} gives no news ({})", quote(site.name),
+    return fmt::format("the scheduler of site {} cannot be asked about its jobs ({})", quote(site.name),
                        site.problem.value_or(""));
 }
 
@@ -42,8 +42,7 @@ std::optional<std::string> limit_reached(const SiteInfo& site, const SiteDefinit
         core_hours(std::int64_t{nodes} * site.node.cores, std::chrono::ceil<std::chrono::minutes>(time));
     if (const auto left = core_hours_left(site, snapshot.partitions); left && *left < least)
         return fmt::format(
-            "its limit of {} core-hours, with {:.2f} unspoken for and {:.2f} needed for the shortest "
-            "partition",
+            "its limit of {} core-hours, with {:.2f} left and {:.2f} needed for the shortest partition",
             definition.core_hours.value_or(0), std::max(*left, 0.0), least);
     return std::nullopt;
 }

@@ -42,8 +42,10 @@ void pass_values_as_arguments(TaskArguments& arguments, const InterpreterCall& c
     std::vector<std::string>& words = arguments.words;
     const std::size_t at = call.code.front();
     if (trim(words[at]) == placeholders.plain())
-        refuse("a line stays text in the script of {} -c: to run each line as a command, use --commands",
-               printable(words[call.program]));
+        refuse(
+            "a line is never run as code in the script of {} -c: to run each line as a command, use "
+            "--commands",
+            printable(words[call.program]));
     const CompiledScript script = compile_script(words[at], placeholders);
     words[at] = script.text;
     if (at + 1 == words.size()) words.push_back(words[call.program]);

@@ -170,7 +170,7 @@ api::SiteExample read_site_example(db::Connection& connection, const std::string
     const db::Rows rows = connection.run(sql::read_site_example, name);
     if (!site.is_checked || rows.empty())
         fail(ErrorKind::conflict, "site {} cannot be shown: {}", quote(name),
-             site.problem.value_or("its scheduler has yet to be asked"));
+             site.problem.value_or("its scheduler has not been asked yet"));
     return api::parse_reply<api::SiteExample>(rows.front().next<std::string_view>());
 }
 

@@ -32,8 +32,8 @@ void check_suits(JobId job, const StoredTask& task, const StoredTask& first, con
     const std::string name = describe({job, task.values.index});
     if (task.own.wrapper || task.own.builtin == true)
         refuse(
-            "{} takes its program and its needs from a file, so only its priority and retries can be changed "
-            "here; edit that file",
+            "{} takes its program and its resource request from a file, so only its priority and retries can "
+            "be changed here; edit that file",
             name);
     if (changes.directory && uses_scratch(combine(*task.shared, task.own)))
         refuse("{} runs in a scratch directory, so its directory cannot be changed", name);
@@ -45,7 +45,7 @@ void check_suits(JobId job, const StoredTask& task, const StoredTask& first, con
     };
     const bool is_alike = task.shared == first.shared && !has_own_command(task) && !has_own_command(first);
     if (task.values.index != first.values.index && !is_alike)
-        refuse("{} and {} have commands of their own, so give each its new one separately",
+        refuse("{} and {} have commands of their own, so change the command of each task separately",
                describe({job, first.values.index}), name);
 }
 

@@ -78,8 +78,8 @@ Findings check_schedulers(const std::vector<SiteDefinition>& sites, const fs::pa
     Findings findings;
     for (const SiteDefinition& site : sites) {
         const std::string check = "site " + site.name;
-        try_check(findings, check, "see that its scheduler answers on this host, or correct its settings",
-                  [&] {
+        try_check(findings, check,
+                  "make sure that its scheduler answers on this host, or correct its settings", [&] {
                       const auto queue =
                           controller::SchedulerClient{site, {.connections = connections}, {}}.describe();
                       const SiteInfo shape =
@@ -107,7 +107,7 @@ auth::Chain check_grid_files(Findings& findings, const fs::path& directory, cons
             if (auth::is_for_host(chain.front(), host_name)) return;
             findings.push_back(fault(check,
                                      fmt::format("it is not for {}, so clients will distrust it", host_name),
-                                     "set grid.host_name to a name that it is for"));
+                                     "set grid.host_name to a host name that the certificate is for"));
         });
     append(findings, check_authorities(security.authorities()));
     if (settings.rules.empty() || fs::exists(security.grid_map()))

@@ -41,7 +41,7 @@ void check_own_grid_listeners(Findings& findings, const Home& home, const GridSe
     check_grid_files(findings, config->security, grid);
     if (const auto failure = read_failure(home); failure && !fs::exists(home.grid_exports()))
         findings.push_back(
-            fault("grid endpoints", failure->what(), "mend that, and run 'htcgrid up --grid'"));
+            fault("grid endpoints", failure->what(), "fix the cause, and run 'htcgrid up --grid'"));
 }
 
 }  // namespace
@@ -90,7 +90,8 @@ Findings examine_home(const Home& home) {
         findings.push_back(
             good("settings", fs::exists(home.settings()) ? home.settings().native() : "the defaults"));
     });
-    try_check(findings, "PostgreSQL", "install it where any account can run it, with its initdb on the PATH",
+    try_check(findings, "PostgreSQL",
+              "install PostgreSQL where any account can run it, with its initdb on the PATH",
               [&] { findings.push_back(good("PostgreSQL", postgres_program(home))); });
     std::vector<SiteDefinition> sites = settings.sites;
     if (is_up) {

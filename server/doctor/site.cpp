@@ -99,14 +99,14 @@ Finding check_controller(db::Connection& connection) {
     // A controller may have only just been started.
     return poll_until([&] { return store::has_leader(connection, "controller"); }, 1s)
                ? good("controller", "one leads")
-               : fault("controller", "none leads, so no partition is ordered",
+               : fault("controller", "no controller is active, so no partition is ordered",
                        "start one, as with 'systemctl start htcgrid-controller'; if one runs, see its log");
 }
 
 /// Returns false if no gateway answers, which is normal on a host that has only other roles.
 bool check_gateway(Findings& findings, const fs::path& socket) {
     if (!RoleLock::holder(socket.native() + ".lock")) {
-        findings.push_back(warning("gateway", "none listens on " + socket.native(),
+        findings.push_back(warning("gateway", "no gateway listens on " + socket.native(),
                                    "if users log in here, start one: systemctl start htcgrid-gateway"));
         return false;
     }
@@ -171,7 +171,7 @@ Findings examine_site(const fs::path& settings_file) {
     check_grid_listeners(findings, settings, check_gateway(findings, settings.service.socket));
     append(findings, check_schedulers(sites));
     if (sites.empty()) {
-        findings.push_back(warning("sites", "there is none, so jobs will wait",
+        findings.push_back(warning("sites", "there is no site, so jobs will wait",
                                    "add a [site.NAME] to the settings, and restart the controller"));
     }
     return findings;

@@ -54,8 +54,8 @@ void refuse_running_copy(const Home& home) {
     if (!other) return;
     const auto host = other_host(*other);
     fail(ErrorKind::conflict,
-         "{} and {} are copies of one home, and the latter runs{}. Both would run its unfinished jobs, so "
-         "first stop that one: HTCGRID_HOME={} htcgrid down{}",
+         "{} and {} are copies of one home, and the second is running{}. Both would run the same unfinished "
+         "jobs, so first stop the second: HTCGRID_HOME={} htcgrid down{}",
          quote(home.root().native()), quote(other->root().native()), host ? " on " + *host : "",
          printable(shell_quote(other->root().native())),
          host ? ". If that host is gone, rename that directory" : "");

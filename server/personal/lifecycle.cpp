@@ -222,8 +222,8 @@ void start_services(const Home& home, const UpRequest& request, const Settings& 
                 fmt::format("It will stop at logout, since {}. See 'htcgrid doctor'.", *logout.problem));
         if (const auto job = enclosing_batch_job(); job && job->nodes > 1 && site->node.cores > 0)
             print_line(
-                fmt::format("Those are on one of this batch job's {} nodes. 'htcgrid run', 'farm' and 'dag "
-                            "--wait' use them all, unless the job needs a site.",
+                fmt::format("Those slots are on one of this batch job's {} nodes. 'htcgrid run', 'farm' and "
+                            "'dag --wait' use all the nodes, unless the job needs a site.",
                             job->nodes));
     } catch (const Error&) {
         write_grid_config(home, earlier_grid);

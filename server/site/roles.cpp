@@ -159,7 +159,8 @@ void run_dispatcher(const RoleRequest& request) {
             failures += fmt::format("; {}", error.what());
         }
     }
-    if (!service) refuse("no address of the dispatchers is this host's and free{}", failures);
+    if (!service)
+        refuse("no address in the setting dispatchers belongs to this host and is free{}", failures);
     write_all(STDOUT_FILENO, to_string(Address{options.address.host, service->port()}) + "\n",
               "standard output");
     serve_until_signal(signals, live);

@@ -48,7 +48,7 @@ def test_a_job_with_the_number_of_a_partition_is_not_taken_for_it(grid):
     scheduler, job = queue_partition(grid, "slurm", "--patience", "3s")
     rename_first_job(scheduler, lambda _: "thesis")
     until(lambda: len(scheduler.jobs()) == 2)
-    assert "batch job 1 was accepted, and has vanished" in str(batch_partitions(grid))
+    assert "batch job 1 was accepted, but the scheduler no longer lists it" in str(batch_partitions(grid))
     assert scheduler.calls("scancel") == []
 
 

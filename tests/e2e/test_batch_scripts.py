@@ -142,7 +142,7 @@ def test_a_mistake_has_its_line_and_what_is_ignored_a_warning(grid):
         "#BSUB -n 2": "line 2: the directives of LSF cannot be honoured",
         "#HQ --cpus=2": "line 2: the directives of HyperQueue cannot be honoured",
         "# @ queue": "line 2: the directives of LoadLeveler cannot be honoured",
-        "#SBATCH -d afterok:$JOB": "a shell's variables mean nothing",
+        "#SBATCH -d afterok:$JOB": "shell variables are not expanded",
         "#SBATCH --begin=now+1day": "line 2: --begin: it cannot be honoured",
         "#SBATCH -b 18:00": "line 2: --begin: it cannot be honoured",
         "#SBATCH --export-file=vars": "it cannot be honoured: use --export",

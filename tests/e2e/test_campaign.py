@@ -268,11 +268,11 @@ def test_one_that_cannot_be_met_or_read_is_refused_before_any_allocation(grid, c
     two = "site.a.processors = 2\nsite.b.processors = 1\n"
     for words, parts in {
         "component 'air' fits no queue: it needs 4 processors": {"air": 'sizes = "4,8"'},
-        "need 3 processors between them": {"air": "sizes = 2"},
+        "need 3 processors in total": {"air": "sizes = 2"},
         "no component can run at site 'b'": {"sites": two, "air": 'site = "a"', "sea": 'site = "a"'},
         "there is no batch site 'c'": {"sites": "site.c.processors = 2\n"},
         "take 7 nodes, and site 'a' gives a job 6": {"sites": "site.a.processors = 25\n"},
-        "the grace and two changes take 1h": {"top": 'goal = 1\ngrace = "50m"\n'},
+        "'grace' and twice 'change' add up to 1h": {"top": 'goal = 1\ngrace = "50m"\n'},
         "it needs a goal": {"top": ""},
         "line 1: goal: '10y' is not a number": {"top": 'goal = "10y"\n'},
         "it has no queue": {"sites": ""},
@@ -280,7 +280,7 @@ def test_one_that_cannot_be_met_or_read_is_refused_before_any_allocation(grid, c
         "no component can be asked to stop": {"air": 'signal = "none"', "sea": 'signal = "None"'},
         "a plain component is one process": {"air": 'start = "plain"\nsizes = [1, 2]'},
         "component.air.processes: there is no such setting": {"air": "processes = 2"},
-        "'./' would take in the list of sums": {"air": 'RESTART = ["./"]'},
+        "'./' would include htcgrid's own checksum file": {"air": 'RESTART = ["./"]'},
         "'*.nc' is a pattern": {"air": 'OUTPUTS = ["*.nc"]'},
         "is to run at 'b', which has no": {"air": 'site = "b"'},
         "the limit is 1,000 sizes": {"air": 'sizes = "1-1001"'},

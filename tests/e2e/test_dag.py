@@ -163,7 +163,7 @@ def test_retry_goes_on_from_a_failure_with_the_files_as_they_are_then(grid):
 
 def test_an_edited_dag_resumes_an_earlier_run(grid):
     dag = "JOB A own.sub\nJOB B {\nexecutable = /bin/false\nerror = e\n}\nPARENT A CHILD B"
-    assert f"error is in {grid.work}/e). Mend that" in grid.refusal("wait", start(grid, dag), status=1)
+    assert f"error is in {grid.work}/e). Fix the cause" in grid.refusal("wait", start(grid, dag), status=1)
     grid.cli("wait", start(grid, dag.replace("false", "true"), {}, "--resume", "last"))
     assert grid.read("A.ran") == "[]\n"
 

@@ -123,7 +123,7 @@ def test_a_follower_compares_all_of_a_long_stream_when_its_task_runs_again(grid,
     grid.open_gate()
     rest, said = run.communicate()
     assert first == DATA + b"same\n" and rest == (b"" if status == 0 else DATA + b"other\n")
-    assert (run.returncode, b"starts over" in said) == (status, status != 0)
+    assert (run.returncode, b"is shown again from the beginning" in said) == (status, status != 0)
 
 
 def test_a_task_prints_on_while_the_gateway_is_away(grid):

@@ -168,7 +168,7 @@ def test_nobody_else_gets_at_a_job_or_its_output(gram, ann, listen):
         f' "{thief.url}")'
     )
     assert [bob.try_submit(rsl)["status"] for rsl in (fetch, f'&(restart="{contact}")')] == [156, 121]
-    until(lambda: "what answers there is '/O=Grid/CN=Bob'" in gram.grid.log())
+    until(lambda: "certificate is for '/O=Grid/CN=Bob'" in gram.grid.log())
     assert not thief.heard and ann.ask(contact, "status")[0] in (PENDING, ACTIVE)
 
 

@@ -235,7 +235,8 @@ def test_a_connection_outlasts_a_stall_unless_the_users_own_options_say_otherwis
     until(lambda: far.shell("cat runs 2>/dev/null || true"))
     logins = far.logins()
     with far.stalled():
-        until(lambda: far.logins() > logins or "1 launcher fell silent" in grid.log())  # That takes a lease.
+        # That takes a lease.
+        until(lambda: far.logins() > logins or "1 launcher stopped answering" in grid.log())
     far.shell("touch go")
     grid.cli("wait", job)
     assert grid.reasons(job) == [[None]] and (far.logins() > logins) == (where is not None)

@@ -185,7 +185,7 @@ def test_pitfall_14_a_status_command_that_hangs_fails_or_denies_harms_no_running
 
     scheduler.set(fault="list-denies")
     until(lambda: len(ended(grid)) >= 2)
-    assert "vanished without a trace" in ended(grid)[0]["note"]
+    assert "no longer lists it and it has left no log" in ended(grid)[0]["note"]
     assert scheduler.calls("scancel") == []
     scheduler.set(fault="")
     until(lambda: [one["state"] for one in scheduler.jobs()[:3]] == ["running", "CANCELLED", "CANCELLED"])
@@ -295,7 +295,7 @@ def test_an_idle_partition_makes_way_for_another_project(grid):
     grid.cli("run", "--", "true")
     grid.cli("run", "--project", "other", "--mode", "co", "--", "true")
     assert [option_of(job, "-A") for job in scheduler.jobs()] == ["usual", "other"]
-    assert [one["note"] for one in ended(grid)] == ["other tasks needed its place"]
+    assert [one["note"] for one in ended(grid)] == ["to make room for a partition for other tasks"]
 
 
 def test_names_and_paths_reach_the_scheduler_as_text_and_our_environment_does_not(make_grid):
@@ -348,7 +348,7 @@ def test_a_task_that_outlasts_its_partition_is_told_so_and_the_site_is_not_blame
     job = grid.submit("--", *GATED)
     grid.gated_pid(attempt=2)
     assert "interrupted when its partition reached its time limit" in grid.text("why", job)
-    assert "If it needs longer than a whole partition, raise the site's time." in grid.text("why", job)
+    assert "If it needs longer than a whole partition, raise the site's time limit." in grid.text("why", job)
     assert [(one["note"], one["failed"]) for one in until(lambda: ended(grid))] == [
         ("its time was up", False)
     ]

@@ -105,7 +105,7 @@ def test_a_recipe_that_cannot_work_is_refused_before_any_allocation(grid):
     assert "once the engine is ready" in refusal("head = 'x'")
     assert "one of gridengine, spark" in grid.refusal("cluster", "start", "hadoop")
     assert not site.jobs() and grid.json("list")["jobs"] == []
-    assert "is no cluster" in grid.refusal("cluster", "stop", grid.submit("--hold", "--", "true"))
+    assert "is not a cluster" in grid.refusal("cluster", "stop", grid.submit("--hold", "--", "true"))
 
 
 class Ann:

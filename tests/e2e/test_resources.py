@@ -19,7 +19,7 @@ def test_tasks_share_a_gpu_and_a_fraction_never_spans_two(make_grid):
     grid = make_grid().up(8, env={"CUDA_VISIBLE_DEVICES": "5,7"})
     large = grid.submit("--array", "1-3", "--gpus", 0.6, "--", *SHOW_DEVICES)
     grid.await_running(large, 2)
-    assert "it needs 0.6 of a GPU, and other tasks are in the way" in grid.text("why", f"{large}.3")
+    assert "it needs 0.6 of a GPU, and other tasks are using the resources" in grid.text("why", f"{large}.3")
     grid.cli("cancel", f"{large}.3")
     small = grid.submit("--array", "4-7", "--gpus", 0.2, "--", *SHOW_DEVICES)
     grid.await_running(small, 4)
@@ -36,7 +36,7 @@ def test_a_node_offers_what_it_was_told_and_why_names_what_is_short(make_grid):
     grid = make_grid().up(4, "--resource", "FPGA=2", "--resource", "scratch=10.5")
     job = grid.submit("--array", "1-3", "--resource", "fpga=1", "--resource", "scratch=0.5", "--", *GATED)
     grid.await_running(job, 2)
-    assert "it needs 1 of 'fpga', and other tasks are in the way" in grid.text("why", f"{job}.3")
+    assert "it needs 1 of 'fpga', and other tasks are using the resources" in grid.text("why", f"{job}.3")
     assert grid.text("run", "--", "echo", "others run") == "others run\n"
     assert "has 2; lower --resource" in grid.refusal("submit", "--resource", "fpga=3", "--", "true")
     assert "resource set tape" in grid.refusal("submit", "--resource", "tape=1", "--", "true")

@@ -70,7 +70,7 @@ def test_a_mistake_has_its_place_and_its_code(grid):
             "'*', which is text only in quotes, at line 2, column 12 (GRAM error 48)"
         ),
         "&(executable=a)(arguments='b)": "never closed, at line 1, column 27",
-        "&(executable=a)*(count=2)": "( or the end is due",
+        "&(executable=a)*(count=2)": "( or the end is expected",
         "(executable=a)": "& and then relations",
         "&(executable=a)(colour=red)": "no attribute 'colour', at line 1, column 17 (GRAM error 1)",
         "+(&(executable=a))(&(count=1))": "subjob 2: the job names no executable",

@@ -259,7 +259,7 @@ def test_a_copy_does_not_start_while_its_original_runs_on_another_host(boot):
     copy = first.grid.base / "copy"
     first.grid.call("cp", "-a", first.grid.home, copy)
     first.grid.cli("up")
-    assert "the latter runs on login1" in second.grid.refusal("up", env={"HTCGRID_HOME": str(copy)})
+    assert "the second is running on login1" in second.grid.refusal("up", env={"HTCGRID_HOME": str(copy)})
 
 
 def test_a_home_and_its_copy_never_run_at_once(make_grid):

@@ -95,7 +95,7 @@ def test_a_wrong_site_is_refused_and_changes_nothing(grid):
         ("--time", "30"): "--time",
         ("--env", "A B=1"): "NAME=VALUE",
         ("--shared",): "site mode",
-        ("--env", "PATH=/nowhere", "--address", "0.0.0.0"): "no address",
+        ("--env", "PATH=/nowhere", "--address", "0.0.0.0"): "not an address that a node",
     }.items():
         assert words in grid.refusal(*scheduler.adding(*options))
     until(lambda: grid.json("site", "list")["sites"][0] == before)
@@ -104,7 +104,7 @@ def test_a_wrong_site_is_refused_and_changes_nothing(grid):
         "x": "scheduler is needed",
         "x --scheduler torque": "cores is needed",
         "x --scheduler cobalt-bgl --address 127.0.0.1": "--env PATH=",
-        "local --scheduler slurm": "taken",
+        "local --scheduler slurm": "reserved",
         "a/b --scheduler slurm": "letters, digits",
     }.items():
         assert remedy in grid.refusal("site", "add", *words.split())

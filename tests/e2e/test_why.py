@@ -66,9 +66,9 @@ def test_failures(grid):
             ),
             grid.submit(
                 "./broken"
-            ): f"failed: it could not start: *. Mend that; {RETRY}. To correct its command, *.",
+            ): f"failed: it could not start: *. Fix the cause; {RETRY}. To correct its command, *.",
             grid.submit("--output", "x", "true"): (
-                f"failed: it could not deliver its output: *x*. Mend that; {RETRY}."
+                f"failed: it could not deliver its output: *x*. Fix the cause; {RETRY}."
             ),
             grid.submit("--time", "1s", "--key", "k", "sleep", 1000): (
                 "failed: it ran past its time limit. It had 1s. "
@@ -84,7 +84,7 @@ def test_failures(grid):
     assert grid.text("cat", f"{loud}.1", "--stderr", status=None) == "oops\n"
     grid.cli("purge", f"{loud}.1")
     silent = (
-        "It printed no error, unless in output that was purged or to a file of its own, "
+        "It printed no error that htcgrid still has. Any message was purged, or went to a file of its own, "
         "such as a batch script's output"
     )
     expect(grid, {loud: f"{silent}; {RETRY}."})
@@ -97,7 +97,8 @@ def test_a_task_that_loses_its_launchers(make_grid):
     kill(grid.pid("launcher"))
     expect(grid, {job: "is running on *. Its last attempt lost its launcher on *: *. 'htcgrid cat *"})
     kill(grid.pid("launcher"))
-    expect(grid, {job: f"That happened too often, so check that it does not harm its node; {RETRY}."})
+    advice = "That happened too often, so check that the task does not crash or overload its node"
+    expect(grid, {job: f"{advice}; {RETRY}."})
 
 
 def test_a_launcher_that_is_out_of_contact(make_grid):
@@ -120,7 +121,7 @@ def test_the_child_of_a_failed_job_is_sent_to_its_parent_and_that_advice_runs_it
     held = grid.submit("--after", parent, "--hold", "true")
     blame = (
         f"because job {parent}, which it comes after, did not succeed. "
-        f"See 'htcgrid why {parent}': if that can be retried, this comes back with it."
+        f"See 'htcgrid why {parent}': if you retry that, this task is queued again too."
     )
     expect(grid, {child: f"was cancelled {blame}"})
     expect(grid, {held: f"is held, and 'htcgrid release {held}' would cancel it, {blame}"})
@@ -177,10 +178,12 @@ def test_waiting_for_a_busy_node(make_grid):
     grid.await_running(first)
     with grid.locked("claim"):
         small = grid.submit("true")
-        cause = "a launcher has room, which it gets next unless that is kept for a larger task"
+        cause = (
+            "a launcher has room for it, and starts it next unless that room is reserved for a larger task"
+        )
         expect(grid, {small: f"{WAITS} {cause}."})
     grid.cli("wait", small)
-    busy = WAITS + " it needs {}, and other tasks are in the way; it starts as they end{}."
+    busy = WAITS + " it needs {}, and other tasks are using the resources; it starts as they end{}."
     expect(
         grid,
         {
@@ -201,7 +204,7 @@ def test_waiting_for_a_launcher(make_grid):
     expect(grid, {job: f"{WAITS} no launcher is connected: get slots with 'htcgrid up --slots N'."})
     with grid.locked("partition"):
         up = grid.start("htcgrid", "up", "--slots", 1)
-        expect(grid, {job: f"{WAITS} no launcher is connected: one is on its way."})
+        expect(grid, {job: f"{WAITS} no launcher is connected: one is being started."})
     assert up.wait() == 0
     grid.gated_pid()
     grid.cli("down")
@@ -227,7 +230,7 @@ def test_launchers_that_do_not_suit(make_grid):
     grid.launcher(ticket, "--slots", 1)
     grid.await_launchers(1)
     grid.cli("release", slow)
-    jobs[slow] = "too little time is left, to judge by its job's other tasks"
+    jobs[slow] = "too little time is left for it, judging by the run times of its job's other tasks"
     expect(grid, {job: f"{WAITS} no running partition suits it: {cause}." for job, cause in jobs.items()})
 
 
@@ -240,7 +243,7 @@ def test_a_node_in_quarantine(make_grid):
     ]
     grid.await_launchers(len(launchers))
     job = grid.submit("--array", "1-200", "--retries", 1, "--", "sh", "-c", "[ $NODE != bad ] && sleep 1000")
-    cause = "the launcher on bad fails tasks that others do not, and gets none for another *"
+    cause = "the launcher on bad fails tasks that others do not, so it gets no tasks for another *"
     expect(grid, {f"{job}.200": f"it starts as they end. Also, {cause}."})
     grid.sql("update launcher set quarantined_until = now() + interval '1 hour'")
     expect(grid, {f"{job}.200": f"{WAITS} {cause.replace('on bad', 'on *')}."})
@@ -268,7 +271,7 @@ def test_workflows(make_grid):
             f"{job}.second": f"(second) {WAITS} its category may run only 1 task at a time.",
             f"{job}.next": f"is waiting for task {job}.1 (first) to finish. See 'htcgrid why {job}.1'.",
             f"{job}.deferred": "(deferred) is waiting to run its deferred script again.",
-            f"{job}.last": "(last) is final, and waits for all others.",
+            f"{job}.last": "(last) is the final task, and waits for all others to end.",
         },
     )
     wide = start_dag(grid, 'JOB wide gated.sub\nVARS wide n="2"', "--hold")
@@ -297,10 +300,12 @@ def test_workflows_that_end_badly(grid):
                 "was cancelled because a node's result stopped the workflow. "
                 f"'htcgrid retry {aborted}' resumes it."
             ),
-            rescued: "is done, by its final task or a rule that aborts it, with 1 done, 1 failed.",
+            rescued: (
+                "is done, because its final task or an abort rule has decided so, with 1 done, 1 failed."
+            ),
             nested: (
                 "(inner) failed: it exited with status 1 (its standard error is in */e). "
-                f"Mend that; 'htcgrid retry {nested}' runs failed tasks again."
+                f"Fix the cause; 'htcgrid retry {nested}' runs failed tasks again."
             ),
         },
     )
@@ -313,7 +318,8 @@ def test_the_steps_of_a_partition(make_grid):
     scheduler.set(fault="submit-hangs")
     with grid.locked("partition"):
         job = grid.submit("--array", "1-5", "--", *GATED)
-        expect(grid, {job: f"{WAITS} a partition is about to be ordered for it."})
+        cause = "a partition (a batch job to run tasks in) is about to be ordered for it"
+        expect(grid, {job: f"{WAITS} {cause}."})
     partition = f"{WAITS} partition * of site 'batch'"
     expect(grid, {job: f"{partition} is being submitted."})
     scheduler.set(fault="")
@@ -325,7 +331,8 @@ def test_the_steps_of_a_partition(make_grid):
     scheduler.add("--max-partitions", 2, "--max-per-user", 1)
     expect(grid, {job: "Also, site 'batch' has reached its limit of 1 partition for one user."})
     scheduler.set(fault="list-fails")
-    expect(grid, {job: "Also, the scheduler of site 'batch' gives no news (*Unable to contact*); *"})
+    cause = "the scheduler of site 'batch' cannot be asked about its jobs (*Unable to contact*)"
+    expect(grid, {job: f"Also, {cause}; *"})
     scheduler.set(fault="")
 
     named = grid.submit("--site", "batch", "--project", "other", "true")
@@ -366,7 +373,7 @@ def test_forecasts(make_grid):
     sites = [StandIn(grid, name=name, capacity=0).add() for name in "ab"]
     job = grid.submit("--race", "true")
     forecast = "at site '?', * in the queue"
-    expect(grid, {job: f"It races at all its sites. Predicted: {forecast}; {forecast}."})
+    expect(grid, {job: f"It is queued at all its sites at once (--race). Predicted: {forecast}; {forecast}."})
     sites[1].set(fault="list-fails")
     expect(grid, {job: "Predicted: at site 'a', * in the queue; site 'b' is set aside."})
     sites[1].set(fault="")

@@ -20,7 +20,7 @@ Target target_in(std::string_view text) {
     if (index.ends_with(']')) index.remove_suffix(1);
     const auto job = to_integer<std::int64_t>(id.substr(0, end));
     if (!job && text.find('$') != std::string_view::npos)
-        refuse("{} is not the id of a job; a shell's variables mean nothing in a directive", quote(text));
+        refuse("{} is not the id of a job; shell variables are not expanded in a directive", quote(text));
     const bool is_whole_job = index.empty() || index == "*";
     if (!job || (!is_whole_job && !to_integer<TaskIndex>(index)))
         refuse("{} is not the id of a job", quote(text));

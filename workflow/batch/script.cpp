@@ -70,11 +70,13 @@ std::vector<MarkedLine> directive_lines(std::string_view text, const std::string
     std::vector<MarkedLine> lines = marked_lines(text, file);
     std::erase_if(lines, [&](const MarkedLine& one) {
         if (one.follows_command && one.mark->dialect != Dialect::grid_engine) {
-            warnings.add(one.location, "a directive after the first command has no effect, here as there");
+            warnings.add(one.location,
+                         "a directive after the first command has no effect, as under the scheduler itself");
             return true;
         }
         if (one.line.starts_with('#')) return false;
-        warnings.add(one.location, "a directive that is indented has no effect, here as there");
+        warnings.add(one.location,
+                     "a directive that is indented has no effect, as under the scheduler itself");
         return true;
     });
     return lines;
@@ -161,7 +163,8 @@ BatchScript read_batch_script(std::string_view text, const std::string& file,
         script.dialect = first->mark->dialect;
     } else if (!lines.empty()) {
         refuse_at(lines.front().location,
-                  "the directives of {} cannot be honoured: remove them, and give their like as options",
+                  "the directives of {} cannot be honoured: remove them, and give the equivalent options on "
+                  "the command line",
                   lines.front().mark->scheduler);
     } else if (script.mentions("srun")) {
         script.dialect = Dialect::slurm;

@@ -134,7 +134,7 @@ private:
         if (!are_named_) refuse_need(need);
         if (pass_to_scheduler(need.option)) return;
         warnings_.add(need.option.location,
-                      fmt::format("--site stands in for {}", quote(need.option.text())));
+                      fmt::format("--site is used instead of {}", quote(need.option.text())));
     }
 
     BatchScript& script_;

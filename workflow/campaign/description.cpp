@@ -59,7 +59,8 @@ std::string normalized_path(Text text) {
 std::string restart_path(Text text) {
     std::string path = normalized_path(text);
     if (path.empty() || path == sums_file)
-        refuse("{} would take in the list of sums: name the files or directories", quote(text));
+        refuse("{} would include htcgrid's own checksum file: name the files or directories one by one",
+               quote(text));
     return path;
 }
 

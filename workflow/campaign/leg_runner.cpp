@@ -118,7 +118,8 @@ void LegRunner::poll() {
         if (first_failed_)
             problem = fmt::format("{} {}", quote(leg_.places[*first_failed_].component),
                                   ends_[*first_failed_].outcome);
-        if (time_now() > leg_.stops + campaign.grace) problem = "a component has not been heard of";
+        if (time_now() > leg_.stops + campaign.grace)
+            problem = "a component has not reported its end in time";
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::unavailable) return abandon(error.what());
         problem = error.what();

@@ -39,8 +39,8 @@ std::string describe_status(const CampaignReport& report) {
         if (!queue.problem.empty()) {
             text += fmt::format(" At site {}: {}", quote(queue.site), queue.problem);
         } else if (!queue.is_running && queue.job) {
-            text += fmt::format(" 'htcgrid why {}' tells of site {}.", static_cast<std::int64_t>(*queue.job),
-                                quote(queue.site));
+            text += fmt::format(" 'htcgrid why {}' explains the wait at site {}.",
+                                static_cast<std::int64_t>(*queue.job), quote(queue.site));
         }
     }
     return text;

@@ -39,12 +39,12 @@ SiteModel::SiteModel(const Campaign& campaign, std::span<const SiteInfo> sites) 
     }
     if (!best_layout(model_, useful))
         refuse(
-            "its components need {} between them at their least sizes, and cannot be shared out among its "
-            "sites: ask for more",
+            "its components need {} in total at their smallest sizes, and do not fit on its sites: ask for "
+            "more processors there",
             count_of(least, "processor"));
     for (std::size_t queue = 0; queue < sites_.size(); ++queue) {
         if (!useful[queue])
-            refuse("no component can run at site {}: ask for more there, or leave it out",
+            refuse("no component can run at site {}: ask for more processors there, or leave the site out",
                    quote(sites_[queue].name));
     }
 }
@@ -61,8 +61,8 @@ void SiteModel::add_queue(const Campaign& campaign, const Queue& queue, std::spa
     const Duration needed = campaign.grace + 2 * campaign.change;
     if (const Duration given = site.longest_task().value_or(needed); given < needed)
         refuse(
-            "an allocation at site {} has {} for a task, and the grace and two changes take {}: raise the "
-            "site's --time",
+            "an allocation at site {} has {} for a task, but 'grace' and twice 'change' add up to {}: raise "
+            "the site's --time",
             quote(site.name), format_duration(given), format_duration(needed));
 }
 

@@ -33,7 +33,7 @@ void add_to_listing(const fs::path& root, const fs::path& name, DirectoryListing
         }
         if (std::ssize(listing.files) + std::ssize(listing.empty_directories) > limits::files_per_task) {
             fail(ErrorKind::too_large,
-                 "{} would travel to the gateway, and holds more than the limit of {} files: give the "
+                 "{} would be copied to the gateway, and holds more than the limit of {} files: give the "
                  "workflow a directory of its own",
                  quote(root.native()), with_commas(limits::files_per_task));
         }
@@ -71,7 +71,7 @@ void Relocation::apply(wire::Node& node) const {
         return (copy / path.lexically_normal().lexically_relative(original)).lexically_normal();
     };
     if (!covers(node.directory()) && node.directory().find("/..") != std::string::npos)
-        refuse("its directory {} lies outside {}, which is all that travels to the gateway",
+        refuse("its directory {} lies outside {}, which is the only directory that is copied to the gateway",
                quote(node.directory()), quote(original.native()));
     node.set_directory(moved(node.directory()));
     if (node.has_submit_file()) node.set_submit_file(moved(node.submit_file()));

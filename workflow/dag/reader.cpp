@@ -91,7 +91,7 @@ public:
         mark_done(dag_, done);
         state_.warnings.add(
             {file.lexically_proximate(state_.base)},
-            fmt::format("DAGMan has left this, so its {} will not run; delete it to start over",
+            fmt::format("DAGMan has left this rescue file, so its {} will not run; delete it to start over",
                         count_of(std::ssize(done), "DONE node")));
     }
 

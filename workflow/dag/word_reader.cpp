@@ -21,7 +21,7 @@ std::string WordReader::quoted() {
 }
 
 std::string WordReader::next(std::string_view what) {
-    if (empty()) refuse("the line ends where {} is due", what);
+    if (empty()) refuse("the line ends where {} is expected", what);
     return rest_.starts_with('"') ? quoted() : std::string{take_word(rest_)};
 }
 

@@ -67,7 +67,7 @@ void FileAppender::write(std::string_view bytes) {
 void FileAppender::copy(const fs::path& from, std::int64_t first, std::int64_t end) {
     while (first < end) {
         const std::string piece = read_piece(from, first, std::min(end - first, mebibyte));
-        if (piece.empty()) refuse("{} has been cut", quote(from.native()));
+        if (piece.empty()) refuse("{} has been truncated", quote(from.native()));
         write(piece);
         first += std::ssize(piece);
     }
@@ -94,7 +94,7 @@ void FileAppender::check_untouched() const {
 FarmFiles::FarmFiles(fs::path output, const std::string& key) : output_path_{std::move(output)} {
     if (std::error_code ignored;
         output_path_ == "-" || fs::is_other(output_path_, ignored) || fs::is_directory(output_path_, ignored))
-        refuse("the output must be a plain file, so that a run can resume, and {} is none",
+        refuse("the output must be a plain file, so that a run can resume, and {} is not one",
                quote(output_path_.native()));
     if (fs::exists(output_path_)) lock_ = lock_output(output_path_);
     const auto text = try_read_file(path(".farm"));
@@ -107,7 +107,8 @@ FarmFiles::FarmFiles(fs::path output, const std::string& key) : output_path_{std
 }
 
 std::optional<std::string> FarmFiles::change_of_output() const {
-    if (length_of(output_path_) < state_.mark().output_bytes()) return "the output has been cut or removed";
+    if (length_of(output_path_) < state_.mark().output_bytes())
+        return "the output has been truncated or removed";
     if (state_.has_ended() && state_.output_stamp() != stamp_of_content(output_path_))
         return "the output has been edited";
     if (!state_.output_tail().empty() &&

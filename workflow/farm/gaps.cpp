@@ -81,7 +81,7 @@ std::unique_ptr<FarmFiles> open_unless_locked(const fs::path& output) {
     }
 }
 
-constexpr std::string_view edited_source = "a script or program has been written to";
+constexpr std::string_view edited_source = "a script or program has been modified";
 constexpr std::string_view rerun_advice = "run the farm's command again, with --restart if that asks for it";
 
 /// The gateway deletes a result once it is in the output, so a retried shard's that it still has is missing
@@ -95,8 +95,9 @@ void check_nothing_is_unmerged(api::Gateway& gateway, const JobStatus& job, cons
                 !task.out.empty() || std::ranges::any_of(task.overflow, &Overflow::is_stored);
             if (task.attempt == 1 || !has_result) continue;
             fail(ErrorKind::conflict,
-                 "the result of task {} is in no output, since this farm's {} is gone. Unless a later run "
-                 "has completed the output, move both back and wait again",
+                 "the result of task {} is in no output file, since this farm's {} is gone. Unless a later "
+                 "run has completed the output, move the output and that file back, and run 'htcgrid wait' "
+                 "again",
                  to_string(Target{job.id, task.index}), quote(output.native() + ".farm"));
         }
         next = page.next;
@@ -142,8 +143,8 @@ std::optional<fs::path> output_for_retried_shards(api::Gateway& gateway, const J
     const std::unique_ptr<FarmFiles> files = has_state ? open_unless_locked(*output) : nullptr;
     if (!has_state || (files && !is_job_of_farm(job, files->state().id()))) {
         fail(ErrorKind::conflict,
-             "the shards of job {} could reach no output: a later run has completed {} or started over, or "
-             "its .farm file has been moved",
+             "the results of job {} can no longer be merged: a later run has completed {} or started over, "
+             "or its .farm file has been moved",
              number(job.id), quote(output->native()));
     }
     if (files && has_touched_source(files->state()))

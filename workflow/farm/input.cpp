@@ -23,8 +23,8 @@ void refuse_other_encodings(std::string_view start) {
     }
     if (const std::string_view inner = compression_of(start); !inner.empty())
         refuse(
-            "it is compressed twice, the first time by {}: pipe it through the other into 'htcgrid farm -i "
-            "-'",
+            "it is compressed twice, the first time by {}: undo the outer compression, and pipe the result "
+            "into 'htcgrid farm -i -'",
             inner);
 }
 

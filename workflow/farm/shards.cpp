@@ -27,7 +27,7 @@ Fd open_temporary_file() {
 std::string Shard::read(std::int64_t position, std::int64_t most) const {
     std::string bytes(std::min(size - position, most), '\0');
     if (::pread(file->get(), bytes.data(), bytes.size(), offset + position) != std::ssize(bytes))
-        refuse("shard {} cannot be read again: has the input been cut?", number);
+        refuse("shard {} cannot be read again: the input may have been truncated", number);
     return bytes;
 }
 

@@ -123,7 +123,7 @@ def describe_task(task: Mapping[str, Any], directory: bytes, shell: bool | None)
         "after": [to_json(name) for name in as_words(given.get("after", []), "after is a list of names")],
     }
     for name, text in fields.get("varying_resources", {}).items():
-        raise Error("invalid", f"{name}: {text!r} is no amount, and only a sweep or a map takes placeholders")
+        raise Error("invalid", f"{name}: {text!r} is not an amount; only sweep and map take placeholders")
     if "command" in given and given.get("shell", shell):
         fields["shell"] = to_json(as_script(given["command"]))
     elif "command" in given:
@@ -170,5 +170,6 @@ def local_directory(cwd: bytes, values: Values) -> bytes:
         raise Error("invalid", "cwd begins with {}, so the inputs must be all absolute or all relative")
     here = os.getcwdb()
     if values.occur_in(here):
-        raise Error("invalid", "the current directory has {} in its name, which would be replaced: leave it")
+        cause = "the current directory has {} in its name, which would be replaced as a placeholder"
+        raise Error("invalid", f"{cause}: change to another directory")
     return os.path.join(here, cwd) if cwd else here

@@ -32,7 +32,7 @@ def fingerprint(value: object) -> str:
         return digest_of(value, ())
     except Exception as cause:
         reason = "it holds itself" if isinstance(cause, (RecursionError, ValueError)) else cause
-        warnings.warn(f"a call cannot be known by its key, and runs in every run: {reason}")
+        warnings.warn(f"a call cannot be known by its key, so it is repeated in every run: {reason}")
         return secrets.token_hex(32)
 
 

@@ -71,9 +71,9 @@ def explain_loss(overflow: dict[str, Any], bytes_read: int) -> str | None:
         return f"has been purged: {overflow['dropped']:,} bytes are gone"
     if bytes_read < overflow["size"]:
         path = os.fsdecode(from_json(overflow["path"]))
-        return f"goes on in {path!r} on {overflow['host']}, which cannot be read here"
+        return f"continues in {path!r} on {overflow['host']}, which cannot be read here"
     if overflow["dropped"]:
-        return f"was cut, and {overflow['dropped']:,} bytes were dropped: send so much to a file"
+        return f"was cut, and {overflow['dropped']:,} bytes were dropped: write large output to a file"
     return None
 
 

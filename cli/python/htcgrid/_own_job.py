@@ -79,4 +79,4 @@ def ask_launcher(name: str, frames: bytes) -> Any:
             is_busy = header == bytes(HEADER_BYTES)
             return None if is_busy else json.loads(stream.read(int.from_bytes(header, "big")))
         except (OSError, ValueError):
-            return {"kind": "unavailable", "error": "the launcher hung up"}
+            return {"kind": "unavailable", "error": "the launcher closed the connection"}

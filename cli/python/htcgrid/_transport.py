@@ -104,4 +104,4 @@ class Transport:
             raise self._not_a_gateway() from None
 
     def _not_a_gateway(self) -> Error:
-        return Error("unavailable", f"what answers at {self.destination} is no htcgrid gateway")
+        return Error("unavailable", f"the server at {self.destination} is not an htcgrid gateway")
