@@ -1,8 +1,10 @@
 """A gateway of its own for each measurement, and simulated launchers for it."""
 
 import contextlib
+import http.client
 import os
 import shlex
+import socket
 import subprocess
 import tempfile
 import time
@@ -38,6 +40,13 @@ def quietly(*command: object) -> None:
 
 def sql(query: str) -> str:
     return output_of("psql", "-XAtc", query)
+
+
+def connect_to_gateway() -> http.client.HTTPConnection:
+    connection = http.client.HTTPConnection("localhost")
+    connection.sock = socket.socket(socket.AF_UNIX)
+    connection.sock.connect(os.environ["HTCGRID_HOME"] + "/run/api.sock")
+    return connection
 
 
 def database_megabytes() -> float:

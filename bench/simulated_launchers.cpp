@@ -1,5 +1,6 @@
 // Many real launchers in one process, each with its own TLS connection. They differ only in starting no
-// process: a task 'sleep TIME' holds its slot for so long, and any other ends at once.
+// process: a task 'sleep TIME' holds its slot for so long, and any other ends at once. Of the tasks
+// 'print-and-fail-sometimes', each prints a line, and one in a hundred fails.
 // Usage: simulated_launchers TICKET LAUNCHERS SLOTS
 #include <list>
 
@@ -18,6 +19,10 @@ FakeRunner::Outcome outcome_of(const Task& task) {
     FakeRunner::Outcome outcome;
     if (words.size() == 2 && words[0] == "sleep") outcome.run_time = parse_duration(words[1]);
     outcome.result.set_exit_code(0);
+    if (words.size() == 1 && words[0] == "print-and-fail-sometimes") {
+        outcome.output = fmt::format("result {}\n", task.key.index);
+        outcome.result.set_exit_code(task.key.index % 100 == 50 ? 1 : 0);
+    }
     return outcome;
 }
 

@@ -1,9 +1,6 @@
 """Measures dispatch to many users, beside the same jobs of one user."""
 
-import http.client
 import json
-import os
-import socket
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +8,7 @@ from statistics import median
 
 from commands import PROGRAM
 from figures import Figure, ratios
-from homes import fresh_home, quietly, simulated_launchers, sql
+from homes import connect_to_gateway, fresh_home, quietly, simulated_launchers, sql
 from speed import alternate
 
 LIMITS = ("--max-cores", 1_000_000, "--max-gpus", 8, "--max-stored", "1T", "--core-hours", 1_000_000)
@@ -33,9 +30,7 @@ create trigger share_partition before insert on partition for each row execute f
 
 
 def submit_jobs(projects: list[str], tasks: int) -> None:
-    connection = http.client.HTTPConnection("localhost")
-    connection.sock = socket.socket(socket.AF_UNIX)
-    connection.sock.connect(os.environ["HTCGRID_HOME"] + "/run/api.sock")
+    connection = connect_to_gateway()
     for project in projects:
         job = {"command": [str(PROGRAM)], "array": [{"first": 1, "last": tasks}], "project": project}
         connection.request("POST", "/v1/jobs", json.dumps(job))

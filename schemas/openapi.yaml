@@ -11,6 +11,8 @@ info:
     - Times are seconds since 1970, durations are seconds, and sizes are bytes.
     - A caller sees only their own jobs. Another's job is `not_found`. On the socket an administrator also gets
       the status, the tasks and the explanation of any job.
+    - A route with `x-access: admin` is for an administrator on the socket. With `admin_on_page`, an administrator's
+      login on the status page's loopback port will do too.
 servers:
   - url: https://{host}:{port}
     description: The HTTPS port, for a token or an X.509 proxy.
@@ -54,6 +56,24 @@ paths:
         - $ref: '#/components/parameters/limit'
         - $ref: '#/components/parameters/user'
         - $ref: '#/components/parameters/all_users'
+      responses:
+        '200': {$ref: '#/components/responses/Jobs'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/search:
+    get:
+      operationId: searchJobs
+      tags: [jobs]
+      summary: Find your jobs by name, state or time of submission
+      description: >-
+        The newest comes first. Child jobs, and jobs that are `part_of` another, are left out.
+      parameters:
+        - {name: name, in: query, description: 'A part of the name, in any letter case.', schema: {type: string}}
+        - {name: state, in: query, schema: {$ref: '#/components/schemas/State'}}
+        - {name: since, in: query, schema: {type: integer, format: int64, minimum: 0, maximum: 100000000000}}
+        - {name: until, in: query, schema: {type: integer, format: int64, minimum: 0, maximum: 100000000000}}
+        - {name: before, in: query, description: An id., schema: {type: integer, format: int64, minimum: 0}}
+        - {name: unfinished, in: query, schema: {$ref: '#/components/schemas/Flag'}}
+        - $ref: '#/components/parameters/limit'
       responses:
         '200': {$ref: '#/components/responses/Jobs'}
         default: {$ref: '#/components/responses/Failure'}
@@ -251,6 +271,7 @@ paths:
       operationId: getSummary
       tags: [jobs]
       summary: Sum up a job's failures and run times, as quickly for a large one as for a small
+      description: Each request groups up to 5,000 more failed tasks. Repeat it until `ungrouped` is 0.
       parameters: [$ref: '#/components/parameters/job']
       responses:
         '200':
@@ -267,6 +288,80 @@ paths:
         '200':
           description: The graph.
           content: {application/json: {schema: {$ref: '#/components/schemas/Graph'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{job}/grouped-graph:
+    get:
+      operationId: getGroupedGraph
+      tags: [jobs]
+      summary: Show a job's whole graph, with similar tasks in one group
+      description: >-
+        The first request for a job reads all of its tasks, and later ones read only what has changed.
+      parameters:
+        - $ref: '#/components/parameters/job'
+      responses:
+        '200':
+          description: The graph.
+          content: {application/json: {schema: {$ref: '#/components/schemas/GroupedGraph'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{job}/failures:
+    get:
+      operationId: listFailedTasks
+      tags: [jobs]
+      summary: List the tasks of one of the summary's groups of failures
+      parameters:
+        - $ref: '#/components/parameters/job'
+        - {name: group, in: query, required: true, description: 'The `id` of the group.', schema: {type: string}}
+        - {name: from, in: query, description: The lowest index., schema: {$ref: '#/components/schemas/Index'}}
+        - $ref: '#/components/parameters/limit'
+      responses:
+        '200':
+          description: The tasks, by index.
+          content: {application/json: {schema: {$ref: '#/components/schemas/FailedTasks'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{job}/results:
+    get:
+      operationId: getResults
+      tags: [jobs]
+      summary: Get rows of the table that `htcgrid results --with-output` prints
+      description: >-
+        In place of an output of more than 32K, its cell says how to read it.
+      parameters:
+        - $ref: '#/components/parameters/job'
+        - {name: from, in: query, description: The lowest index., schema: {$ref: '#/components/schemas/Index'}}
+        - {name: state, in: query, schema: {$ref: '#/components/schemas/State'}}
+        - $ref: '#/components/parameters/limit'
+      responses:
+        '200':
+          description: The rows.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Results'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{job}/description:
+    get:
+      operationId: getDescription
+      tags: [jobs]
+      summary: Describe a job's tasks again, as they would run now
+      description: >-
+        It is refused for a job of more than 200 tasks, and for one with a task that a file of tasks cannot
+        express.
+      parameters:
+        - $ref: '#/components/parameters/job'
+      responses:
+        '200':
+          description: The tasks.
+          content: {application/json: {schema: {$ref: '#/components/schemas/DescribedJob'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{job}/progress:
+    put:
+      operationId: reportProgress
+      tags: [jobs]
+      summary: Set the `progress` of a job's status, as a farm or a campaign does
+      parameters:
+        - $ref: '#/components/parameters/job'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/ProgressReport'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
         default: {$ref: '#/components/responses/Failure'}
   /v1/jobs/{job}/campaign:
     parameters: [$ref: '#/components/parameters/job']
@@ -465,6 +560,32 @@ paths:
                 properties:
                   directory: {$ref: '#/components/schemas/Bytes'}
                   files: {type: array, items: {$ref: '#/components/schemas/OutputFile'}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{target}/stream-files:
+    get:
+      operationId: listStreamFiles
+      tags: [files]
+      summary: List the files to which a task's last attempt has written its streams
+      parameters:
+        - $ref: '#/components/parameters/target'
+      responses:
+        '200':
+          description: The files.
+          content: {application/json: {schema: {$ref: '#/components/schemas/StreamFiles'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{target}/stream-piece:
+    get:
+      operationId: getStreamFilePiece
+      tags: [files]
+      summary: Get one piece of such a file, if it has a `size`
+      parameters:
+        - $ref: '#/components/parameters/target'
+        - {name: stream, in: query, schema: {type: string, enum: [stdout, stderr], default: stdout}}
+        - $ref: '#/components/parameters/offset'
+      responses:
+        '200':
+          description: At most 1 MiB. It is empty past the end.
+          content: {application/octet-stream: {schema: {type: string, format: binary}}}
         default: {$ref: '#/components/responses/Failure'}
   /v1/jobs/{target}/piece:
     get:
@@ -951,8 +1072,12 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [token, user, expires]
-                properties: {token: {type: string}, user: {type: string}, expires: {type: number}}
+                required: [token, user, expires, admin]
+                properties:
+                  token: {type: string}
+                  user: {type: string}
+                  expires: {type: number}
+                  admin: {type: boolean, description: It may use the routes that are marked `admin_on_page`.}
         default: {$ref: '#/components/responses/Failure'}
   /v1/logout:
     post:
@@ -963,6 +1088,30 @@ paths:
         '200': {$ref: '#/components/responses/Done'}
         default: {$ref: '#/components/responses/Failure'}
 
+  /v1/drafts/{form}:
+    get:
+      operationId: getDraft
+      tags: [logins]
+      summary: Get what you have last typed into a form of the status page
+      parameters:
+        - {name: form, in: path, required: true, schema: {type: string, enum: [job, workflow]}}
+      responses:
+        '200':
+          description: The draft. Its text is empty if there is none.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Draft'}}}
+        default: {$ref: '#/components/responses/Failure'}
+    put:
+      operationId: putDraft
+      tags: [logins]
+      summary: Replace that draft
+      parameters:
+        - {name: form, in: path, required: true, schema: {type: string, enum: [job, workflow]}}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/NewDraft'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        default: {$ref: '#/components/responses/Failure'}
   /v1/admin/jobs/{job}/cancel:
     parameters: [$ref: '#/components/parameters/job']
     post:
@@ -1004,7 +1153,7 @@ paths:
       operationId: getAdminStatus
       tags: [admin]
       summary: Show the closure, the drains and the bans
-      x-access: admin
+      x-access: admin_on_page
       responses:
         '200':
           description: What is in force.
@@ -1015,7 +1164,7 @@ paths:
       operationId: ban
       tags: [admin]
       summary: Refuse an account or a certificate, and end its work
-      x-access: admin
+      x-access: admin_on_page
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: '#/components/schemas/BanRequest'}}}
@@ -1029,7 +1178,7 @@ paths:
       operationId: unban
       tags: [admin]
       summary: Lift a ban
-      x-access: admin
+      x-access: admin_on_page
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: '#/components/schemas/BanRequest'}}}
@@ -1041,7 +1190,7 @@ paths:
       operationId: drain
       tags: [admin]
       summary: Start no more tasks on the gateway, a site or a node
-      x-access: admin
+      x-access: admin_on_page
       requestBody:
         content: {application/json: {schema: {$ref: '#/components/schemas/DrainRequest'}}}
       responses:
@@ -1063,7 +1212,7 @@ paths:
       operationId: resume
       tags: [admin]
       summary: End a drain, and for the gateway also its closure
-      x-access: admin
+      x-access: admin_on_page
       requestBody:
         content: {application/json: {schema: {$ref: '#/components/schemas/DrainRequest'}}}
       responses:
@@ -1418,6 +1567,11 @@ components:
         qos: {$ref: '#/components/schemas/Label'}
         constraint: {$ref: '#/components/schemas/Label'}
         reservation: {$ref: '#/components/schemas/Label'}
+        part_of:
+          type: integer
+          format: int64
+          nullable: true
+          description: A job of yours that this one serves. Lists for people show that job in place of this one.
         delegation:
           {type: string, pattern: '^[\w.-]*$', maxLength: 255, description: The name of a delegated proxy.}
         own_allocation:
@@ -1834,8 +1988,26 @@ components:
     Job:
       type: object
       required: [id, state, counts, name, owner, project, priority, resources, submitted, started, ended,
-                 stopping, version, key, workflow, submitted_by, open, work, notice]
+                 stopping, version, key, workflow, submitted_by, open, work, notice, mean_run_time, progress,
+                 part_of]
       properties:
+        mean_run_time: {type: number, nullable: true, description: The mean of its attempts that have ended.}
+        progress:
+          type: object
+          nullable: true
+          description: What a farm or a campaign has reported of all its work.
+          required: [unit, done, total, failed, pace]
+          properties:
+            unit: {type: string, description: 'What is counted, such as shard.'}
+            done: {type: number}
+            total: {type: number, description: It may be an estimate.}
+            failed: {type: integer, format: int64, description: The shards or legs that have failed.}
+            pace: {type: number, nullable: true, description: 'How long one unit takes, if that is known.'}
+        part_of:
+          type: integer
+          format: int64
+          nullable: true
+          description: The job under which it is listed. It is null once that is gone, or has ended without this one.
         work: {$ref: '#/components/schemas/Work'}
         notice: {type: string, nullable: true, description: What an administrator has done to it.}
         id: {$ref: '#/components/schemas/JobId'}
@@ -1845,7 +2017,7 @@ components:
         owner: {type: string}
         project: {type: string}
         priority: {type: integer}
-        resources:
+        resources: &shown_resources
           type: object
           required: [cpus, memory, gpus, time, mode, nodes, ranks]
           properties: *resources
@@ -1885,8 +2057,9 @@ components:
     Task:
       type: object
       required: [index, state, exit_code, signal, reason, attempts, line, history, overflow, version, parameters,
-                 work]
+                 work, child_job]
       properties:
+        child_job: {type: integer, format: int64, nullable: true, description: The latest job that has done its work.}
         work: {$ref: '#/components/schemas/Work'}
         parameters:
           type: array
@@ -1954,18 +2127,21 @@ components:
         site: {type: string}
     Summary:
       type: object
-      required: [command, directory, site, failures, run_times, peak_memory]
+      required: [command, directory, site, failures, run_times, peak_memory, longest, ungrouped]
       properties:
         command: {$ref: '#/components/schemas/Words'}
         directory: {$ref: '#/components/schemas/Bytes'}
         site: {type: string, description: Empty for any.}
         failures:
           type: array
-          description: The first 5,000 failed tasks, by cause. The largest group is first.
+          description: The failed tasks, by cause and message. The largest group is first.
           items:
             type: object
-            required: [reason, exit_code, signal, tasks, examples]
+            required: [reason, exit_code, signal, tasks, examples, id, message, lines]
             properties:
+              id: {type: string}
+              message: {$ref: '#/components/schemas/Bytes'}
+              lines: {$ref: '#/components/schemas/Words'}
               reason: {$ref: '#/components/schemas/Reason'}
               exit_code: {type: integer, nullable: true}
               signal: {type: integer, nullable: true}
@@ -1975,7 +2151,133 @@ components:
           type: array
           description: Of the successes among 2,000 attempts from all over the job, the shortest first.
           items: {type: number}
-        peak_memory: {type: integer, format: int64, nullable: true, description: The highest among those.}
+        peak_memory: {type: integer, format: int64, nullable: true, description: The highest of all attempts.}
+        longest: {type: number, nullable: true, description: The longest of all attempts that have succeeded.}
+        ungrouped: {type: integer, format: int64, description: The failed tasks that are not in `failures` yet.}
+    FailedTasks:
+      type: object
+      required: [indices, lines, next]
+      properties:
+        indices: {type: array, items: {$ref: '#/components/schemas/Index'}}
+        lines: {$ref: '#/components/schemas/Words'}
+        next: {type: integer, nullable: true, description: The `from` of the next page.}
+    Results:
+      type: object
+      required: [columns, rows, csv_header, csv_rows, next]
+      properties:
+        columns: {type: array, items: {type: string}}
+        rows: {type: array, items: {type: array, items: {type: string}}}
+        csv_header: {type: string, description: The columns as a line of CSV.}
+        csv_rows: {type: string, description: The rows as lines of CSV.}
+        next: {type: integer, nullable: true, description: The `from` of the next page.}
+    StreamFiles:
+      type: object
+      required: [files]
+      properties:
+        files:
+          type: array
+          items:
+            type: object
+            required: [stream, path, site, size, problem]
+            properties:
+              stream: {type: string, enum: [stdout, stderr]}
+              path: {$ref: '#/components/schemas/Bytes'}
+              site: {type: string, description: Where the task ran.}
+              size:
+                type: integer
+                format: int64
+                nullable: true
+                description: Only a personal gateway reads such files, and none of a remote site. Otherwise it is null.
+              problem: {type: string, nullable: true, description: 'Why the gateway, which may read it, cannot.'}
+    DescribedJob:
+      type: object
+      required: [name, directory, tasks]
+      properties:
+        name: {type: string}
+        directory: {$ref: '#/components/schemas/Bytes'}
+        tasks:
+          type: array
+          items:
+            type: object
+            description: The fields are as in a `TaskSpec`. A task without a name is called task1, task2 and so on.
+            required: [name, after, command, shell, resources, site, environment, directory, stdin, stdout, stderr,
+                       inputs, outputs, container]
+            properties:
+              name: {$ref: '#/components/schemas/Bytes'}
+              after: {$ref: '#/components/schemas/Words'}
+              command: {$ref: '#/components/schemas/Words'}
+              shell: {$ref: '#/components/schemas/Bytes'}
+              resources: *shown_resources
+              site: {type: string}
+              environment: {$ref: '#/components/schemas/Words'}
+              directory: {$ref: '#/components/schemas/Bytes'}
+              stdin: {$ref: '#/components/schemas/Bytes'}
+              stdout: {$ref: '#/components/schemas/Bytes'}
+              stderr: {$ref: '#/components/schemas/Bytes'}
+              inputs:
+                type: array
+                items:
+                  type: object
+                  required: [name, digest, executable, task]
+                  properties:
+                    name: {$ref: '#/components/schemas/Bytes'}
+                    digest: {type: string}
+                    executable: {type: boolean}
+                    task: {type: integer, nullable: true, description: It is always null.}
+              outputs: {$ref: '#/components/schemas/Words'}
+              container:
+                type: object
+                nullable: true
+                required: [image, mounts, runtime]
+                properties:
+                  image: {$ref: '#/components/schemas/Bytes'}
+                  mounts: {$ref: '#/components/schemas/Words'}
+                  runtime: {type: string, nullable: true}
+    ProgressReport:
+      type: object
+      additionalProperties: false
+      properties:
+        unit: {type: string, maxLength: 255}
+        done: {type: number, minimum: 0}
+        total: {type: number, minimum: 0}
+        failed: {type: integer, format: int64, minimum: 0}
+        pace: {type: number, nullable: true, minimum: 0}
+        earlier_jobs:
+          type: array
+          description: The jobs of earlier runs of the same work. They become `part_of` this job.
+          items: {type: integer, format: int64}
+    Draft:
+      type: object
+      required: [text]
+      properties:
+        text: {type: string}
+    NewDraft:
+      type: object
+      additionalProperties: false
+      properties:
+        text: {type: string, description: It may have up to 4 MiB.}
+    GroupedGraph:
+      type: object
+      description: It is empty for a job whose tasks do not wait for each other.
+      required: [groups, edges]
+      properties:
+        groups:
+          type: array
+          items:
+            type: object
+            required: [name, counts, state, example]
+            properties:
+              name: {$ref: '#/components/schemas/Bytes'}
+              counts: {$ref: '#/components/schemas/Counts'}
+              state: {$ref: '#/components/schemas/State'}
+              example: {type: integer, description: 'Its first task in `state`, which is the most urgent of its states.'}
+        edges:
+          type: array
+          description: They hold positions in `groups`.
+          items:
+            type: object
+            required: [parent, child]
+            properties: {parent: {type: integer}, child: {type: integer}}
     Graph:
       type: object
       description: It is empty for a job without edges.
@@ -2440,8 +2742,14 @@ components:
         tasks: {type: integer, description: 'The tasks that those still have.'}
     AdminStatus:
       type: object
-      required: [closed, drains, bans, problem]
+      required: [closed, drains, bans, problem, services]
       properties:
+        services:
+          type: array
+          items:
+            type: object
+            required: [name, copies]
+            properties: {name: {type: string}, copies: {type: integer, description: How many of it are working.}}
         problem: {type: string, nullable: true, description: 'Why no task can run, in an outage.'}
         closed: {type: string, nullable: true, description: 'The message with which new jobs are refused.'}
         drains: {type: array, items: {$ref: '#/components/schemas/Drain'}}

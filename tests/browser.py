@@ -5,6 +5,8 @@ import json
 import os
 import shutil
 import socket
+import tempfile
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from selenium import webdriver
@@ -47,10 +49,17 @@ class Browser:
         metrics = {"width": width, "height": height, "deviceScaleFactor": scale, "mobile": width < 600}
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
 
-    def save_downloads_in(self, directory):
-        self.driver.execute_cdp_cmd(
-            "Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": directory}
-        )
+    def download(self, words, name, selector="button"):
+        """Presses the button, and returns the content of the file that it saves."""
+        with tempfile.TemporaryDirectory() as directory:
+            os.chmod(directory, 0o777)
+            behaviour = {"behavior": "allow", "downloadPath": directory}
+            self.driver.execute_cdp_cmd("Browser.setDownloadBehavior", behaviour)
+            self.click(words, selector)
+            file = Path(directory, name)
+            # The browser makes the file empty at first, and then moves the whole download there.
+            until(lambda: os.listdir(directory) == [name] and file.stat().st_size > 0)
+            return file.read_bytes()
 
     def prefer(self, scheme):
         features = [{"name": "prefers-color-scheme", "value": scheme}]

@@ -8,9 +8,6 @@
 
 namespace htcgrid {
 
-/// The start of the key of each job that holds one of a campaign's allocations.
-inline constexpr std::string_view campaign_allocation_key_prefix = "campaign-post:";
-
 enum class LegState { starting, running, saved, failed };
 
 template <>

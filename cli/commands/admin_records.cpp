@@ -3,8 +3,8 @@
 
 #include "cli/commands/admin_commands.hpp"
 #include "cli/display/apel.hpp"
-#include "cli/display/csv.hpp"
 #include "cli/display/terminal.hpp"
+#include "libhtcgrid/base/csv.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"

@@ -56,7 +56,8 @@ int show_legs(const CampaignReport& report, bool json) {
 /// another gateway would be another job.
 std::optional<JobId> live_director(api::Gateway& gateway, const CampaignReport& report) {
     if (report.id.empty()) return std::nullopt;
-    const std::vector<JobStatus> jobs = workflow::live_jobs_with_key_prefix(gateway, "director-" + report.id);
+    const std::vector<JobStatus> jobs =
+        workflow::live_jobs_with_key_prefix(gateway, workflow::campaign::director_key_prefix(report));
     return jobs.empty() ? std::nullopt : std::optional{jobs.front().id};
 }
 
@@ -166,7 +167,7 @@ api::Submitted submit_director(api::Gateway& gateway, const Home& home, const fs
     JobDescription job{.command = {"campaign", file.filename()},
                        .name = name.empty() ? printable(file.stem().native().substr(0, 60)) : name,
                        .site = local_site,
-                       .key = fmt::format("director-{}-{}", report.id, random_token()),
+                       .key = workflow::campaign::director_key_prefix(report) + "-" + random_token(),
                        .environment = {{"PATH", environment_variable("PATH").value_or("/usr/bin:/bin")}},
                        .directory = archive.origin(),
                        .tasks = {director_task(file, home)}};

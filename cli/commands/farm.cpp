@@ -91,7 +91,7 @@ public:
         if (!status.jobs.empty()) {
             if (const auto why = wait_notice_.take(gateway_, status.jobs.back())) print_note(*why);
         }
-        bar_.show(counts, first_ended_.value_or(0), began_);
+        bar_.show(counts);
         if (now > next_write_) write(status);
     }
 
@@ -112,7 +112,6 @@ private:
     const FarmCommand& command_;
     api::Gateway& gateway_;
     ProgressBar bar_;
-    Clock::time_point began_ = Clock::now();
     WaitNotice wait_notice_{bar_.is_enabled()};
     Clock::time_point next_write_;
     std::optional<std::int64_t> first_ended_;

@@ -31,6 +31,7 @@ int results(const ResultsCommand& command);
 
 struct ListCommand {
     bool unfinished = false;
+    bool with_parts = false;
     std::optional<std::string> name;
     std::vector<TaskState> states;
     std::optional<Timestamp> since;

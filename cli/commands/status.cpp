@@ -35,6 +35,11 @@ std::string format_needs(const Resources& needs) {
     return text;
 }
 
+std::string format_reported_progress(const JobProgress& progress) {
+    return fmt::format("{} {:.10g} of {:.10g}{}", progress.unit, progress.done, progress.total,
+                       progress.failed > 0 ? ", with " + count_of(progress.failed, "failure") : "");
+}
+
 std::string shown_command(const Work& work) {
     constexpr std::size_t longest = 1000;
     if (is_batch_script(work)) return std::string{batch_script_label};
@@ -67,6 +72,8 @@ void print_job(const JobStatus& job) {
                (job.open ? ", and open for more tasks" : ""));
     std::vector<TableRow> rows{{"", "tasks", format_counts(job.counts)},
                                {"", job.workflow ? "most need" : "each needs", format_needs(job.resources)}};
+    if (job.progress) rows.push_back({"", "progress", format_reported_progress(*job.progress)});
+    if (job.part_of) rows.push_back({"", "part of", describe({*job.part_of})});
     if (job.notice) rows.push_back({"", "notice", *job.notice});
     if (job.work) add_work_rows(rows, *job.work);
     if (job.owner != account_of(::geteuid()).name) rows.push_back({"", "owner", job.owner});
@@ -114,9 +121,9 @@ void print_task_table(const JobStatus& job, const std::vector<TaskStatus>& tasks
     std::vector<TableRow> rows{{"TASK", "STATE", "REASON", "TRIES", "TIME", "CPU", "MEMORY", "HOST",
                                 tasks.front().line ? last_heading : ""}};
     for (const TaskStatus& task : tasks) {
-        TableRow& row = rows.emplace_back(TableRow{to_string(Target{job.id, task.index}),
-                                                   std::string{name_of(task.state)}, format_outcome(task),
-                                                   std::to_string(task.attempts)});
+        TableRow& row = rows.emplace_back(TableRow{
+            to_string(Target{job.id, task.index}), std::string{name_of(task.state)}, format_outcome(task),
+            std::to_string(task.child_job ? std::ssize(task.history) : task.attempts)});
         add_usage(row, task.history.empty() ? Attempt{} : task.history.back());
         constexpr std::size_t longest_line = 100;
         const std::string line = task.line.value_or("");
@@ -133,6 +140,7 @@ void print_task(const JobStatus& job, const TaskStatus& task) {
     if (task.line && task.parameters.empty())
         facts.push_back({"", job.workflow ? "name" : "line", *task.line});
     if (!task.parameters.empty()) facts.push_back({"", "parameters", task.line.value_or("")});
+    if (task.child_job) facts.push_back({"", "runs as", describe({*task.child_job})});
     const Work now = task.work.value_or(Work{});
     add_work_rows(facts, now);
     facts.push_back({"", "needs", format_needs(now.resources)});
@@ -194,7 +202,9 @@ void print_status(api::Gateway& gateway, const Selection& selection, const Statu
 }
 
 bool is_listed_by(const ListCommand& command, const JobStatus& job) {
-    return (!command.name || has_name(job, *command.name)) &&
+    // An administrator's list shows every job, so that no user can hide one.
+    const bool is_hidden = job.part_of && !command.with_parts && !command.users.is_set();
+    return !is_hidden && (!command.name || has_name(job, *command.name)) &&
            (command.states.empty() || std::ranges::count(command.states, job.state) > 0) &&
            job.submitted >= command.since.value_or(Timestamp::min()) &&
            job.submitted < command.until.value_or(Timestamp::max());
@@ -221,9 +231,10 @@ int status(const StatusCommand& command) {
     return exit_success;
 }
 
-int list(const ListCommand& command) {
+int list(const ListCommand& given) {
     api::Gateway gateway = api::Gateway::from_environment();
-    api::UserChoice users = command.users;
+    ListCommand command = given;
+    api::UserChoice& users = command.users;
     // At a site root runs no tasks, so its own list would always be empty.
     if (!users.is_set() && ::geteuid() == 0 && gateway.transport().is_local() &&
         gateway.transport().home() == nullptr)
@@ -240,7 +251,8 @@ int list(const ListCommand& command) {
     std::vector<TableRow> rows{{"JOB", "NAME", "STATE", "SUBMITTED", "TASKS"}};
     for (const JobStatus& job : jobs) {
         rows.push_back({std::to_string(number(job.id)), job.name, std::string{name_of(job.state)},
-                        format_time(job.submitted), format_counts(job.counts)});
+                        format_time(job.submitted),
+                        job.progress ? format_reported_progress(*job.progress) : format_counts(job.counts)});
         if (users.all_users) rows.back().insert(rows.back().begin() + 1, job.owner);
     }
     if (users.all_users) rows.front().insert(rows.front().begin() + 1, "USER");

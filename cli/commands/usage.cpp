@@ -2,8 +2,8 @@
 #include <fmt/core.h>
 
 #include "cli/commands/site_commands.hpp"
-#include "cli/display/csv.hpp"
 #include "cli/display/terminal.hpp"
+#include "libhtcgrid/base/csv.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/client/gateway.hpp"

@@ -93,10 +93,10 @@ void Dashboard::measure_jobs() {
     for (const JobStatus& job : jobs_) {
         if (!job.started || has_ended(job.state)) continue;
         const auto known = job_rates_.find(job.id);
-        RateMeter meter =
-            known == job_rates_.end() ? RateMeter{0, job.started->time_since_epoch()} : known->second.meter;
+        RateMeter meter = known == job_rates_.end() ? RateMeter{} : known->second.meter;
         const double rate =
-            meter.add_sample(job.counts.ended(), view_.load.at.time_since_epoch()).value_or(0);
+            meter.add_sample(job.counts, view_.load.at.time_since_epoch(), usual_rate_of({&job, 1}))
+                .value_or(0);
         job_rates.emplace(job.id, JobRate{std::move(meter), rate});
     }
     job_rates_ = std::move(job_rates);

@@ -56,21 +56,13 @@ ProgressBar::ProgressBar()
     : is_enabled_{::isatty(STDERR_FILENO) == 1 && environment_variable("TERM") != "dumb"} {}
 
 void ProgressBar::show(std::span<const JobStatus> jobs) {
-    Duration under_way{};
-    for (const JobStatus& job : jobs) under_way = std::max(under_way, time_between(job.started, {}));
-    show(sum_counts(jobs), 0,
-         under_way > Duration{} ? std::optional{Clock::now() - under_way} : std::nullopt);
+    show(sum_counts(jobs), usual_rate_of(jobs));
 }
 
-void ProgressBar::show(const TaskCounts& counts, std::int64_t ended_then,
-                       std::optional<Clock::time_point> then) {
+void ProgressBar::show(const TaskCounts& counts, std::optional<double> usual_rate) {
     if (!is_enabled_) return;
     const auto now = Clock::now();
-    const auto since_began = [&](Clock::time_point time) {
-        return std::chrono::floor<Duration>(time - began_);
-    };
-    if (!meter_ && then) meter_.emplace(ended_then, since_began(*then));
-    const auto rate = meter_ ? meter_->add_sample(counts.ended(), since_began(now)) : std::nullopt;
+    const auto rate = meter_.add_sample(counts, std::chrono::floor<Duration>(now - began_), usual_rate);
     if (now - began_ < 200ms) return;  // For a quick job the bar would only flicker.
     is_shown_ =
         try_write(STDERR_FILENO, std::string{clear_line} + format_progress(counts, rate, terminal_width()));

@@ -29,15 +29,14 @@ public:
 
     [[nodiscard]] bool is_enabled() const { return is_enabled_; }
     void show(std::span<const JobStatus> jobs);
-    /// The rate is measured from the time `then`, at which `ended_then` tasks had ended.
-    void show(const TaskCounts& counts, std::int64_t ended_then, std::optional<Clock::time_point> then);
+    void show(const TaskCounts& counts, std::optional<double> usual_rate = {});
     void hide();
 
 private:
     bool is_enabled_;
     bool is_shown_ = false;
     Clock::time_point began_ = Clock::now();
-    std::optional<RateMeter> meter_;
+    RateMeter meter_;
 };
 
 }  // namespace htcgrid::cli

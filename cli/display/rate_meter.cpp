@@ -10,14 +10,29 @@
 
 namespace htcgrid::cli {
 
-std::optional<double> RateMeter::add_sample(std::int64_t ended, Duration now) {
-    if (ended < samples_.back().second) samples_.clear();  // A retry has lowered the count, so start over.
+std::optional<double> RateMeter::add_sample(const TaskCounts& counts, Duration now,
+                                            std::optional<double> usual_rate) {
+    const std::int64_t ended = counts.ended();
+    const bool is_paused = counts.running + counts.ready == 0;
+    const bool was_retried = !samples_.empty() && ended < samples_.back().second;
+    if (is_paused || was_retried) samples_.clear();
+    if (is_paused) return std::nullopt;
     if (samples_.empty() || samples_.back().second != ended) samples_.emplace_back(now, ended);
     while (samples_.size() > 30 && now - samples_.front().first > std::chrono::seconds{10})
         samples_.pop_front();
     const auto [then, ended_then] = samples_.front();
-    if (ended == ended_then || now <= then) return std::nullopt;
+    if (ended == ended_then || now <= then) return usual_rate;
+    if (usual_rate && ended - ended_then < counts.running && samples_.size() < 30) return usual_rate;
     return static_cast<double>(ended - ended_then) / in_seconds(now - then);
+}
+
+std::optional<double> usual_rate_of(std::span<const JobStatus> jobs) {
+    double rate = 0;
+    for (const JobStatus& job : jobs) {
+        if (const Duration mean = job.mean_run_time.value_or(Duration{}); mean > Duration{})
+            rate += static_cast<double>(job.counts.running) / in_seconds(mean);
+    }
+    return rate > 0 ? std::optional{rate} : std::nullopt;
 }
 
 std::string format_rate(double tasks_a_second) {
@@ -28,7 +43,8 @@ std::string format_rate(double tasks_a_second) {
 }
 
 std::string format_time_left(const TaskCounts& counts, double tasks_a_second) {
-    const double seconds = std::ceil(static_cast<double>(counts.total() - counts.ended()) / tasks_a_second);
+    const double seconds =
+        std::ceil(static_cast<double>(counts.total() - counts.ended() - counts.held) / tasks_a_second);
     return format_duration(std::chrono::seconds{std::llround(std::min(seconds, 1e9))});
 }
 

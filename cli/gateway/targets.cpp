@@ -6,7 +6,6 @@
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/client/own_task.hpp"
-#include "workflow/campaign_report.hpp"
 
 namespace htcgrid::cli {
 
@@ -59,8 +58,8 @@ Selection tasks_in_range(api::Gateway& gateway, JobId job, std::string_view rang
     return {job, IndexRange{first, last}};
 }
 
-/// Returns the newest job that the user has submitted, skipping those that a task or a campaign has
-/// submitted. Inside a task, that task's own submissions count too.
+/// Returns the newest job that the user has submitted, skipping those that a task has submitted and
+/// those that are parts of other jobs. Inside a task, that task's own submissions count too.
 JobId newest_job(api::Gateway& gateway) {
     const std::optional<Target> own = own_task();
     const auto is_ours = [&](const std::optional<Target>& submitter) {
@@ -69,8 +68,7 @@ JobId newest_job(api::Gateway& gateway) {
     for (auto page = gateway.list({}, 1, false); !page.empty();
          page = gateway.list(page.back().id, 100, false)) {
         for (const JobStatus& job : page) {
-            if (is_ours(job.submitted_by) && !job.key.starts_with(campaign_allocation_key_prefix))
-                return job.id;
+            if (is_ours(job.submitted_by) && !job.part_of) return job.id;
         }
     }
     fail(ErrorKind::not_found, "you have no jobs, so there is no last one: submit one first");

@@ -47,6 +47,8 @@ void add_list(Grammar& grammar) {
     CLI::App& app = command.app;
     ListCommand& options = command.options;
     app.add_flag("--unfinished", options.unfinished, "List only jobs that have not ended");
+    app.add_flag("--parts", options.with_parts,
+                 "Also list the allocations of campaigns, and the earlier runs of farms and campaigns");
     add_text_option(app, "--name", "PATTERN", "List only jobs with this name, in which * stands for any text",
                     options.name);
     add_parsed_option(app, "--state", "STATE,...", "List only jobs in these states", [&](Text text) {

@@ -6,6 +6,9 @@ const LOGIN_KEY = "htcgrid.login";
 /** @type {Login | null} */
 let login = null;
 let clockError = 0;
+let lastAnswerAt = performance.now();
+/** @type {Set<{ sentAt: number }>} */
+const unanswered = new Set();
 
 export class ApiError extends Error {
     /** @param {string} kind As in schemas/openapi.yaml. @param {string} message */
@@ -18,10 +21,14 @@ export class ApiError extends Error {
 /**
  * @param {string} method
  * @param {string} path
-  * @param {object} [body]
+ * @param {object} [body] A Blob is sent as it is, and anything else as JSON.
  * @param {boolean} [wantsBytes]
+ * @returns {Promise<any>}
  */
 async function send(method, path, body, wantsBytes = false) {
+    const sentWith = login;
+    const request = { sentAt: performance.now() };
+    unanswered.add(request);
     // A tunnel that has died leaves a request hanging.
     const timeout = new AbortController();
     const timer = setTimeout(() => timeout.abort(), 30_000);
@@ -29,8 +36,8 @@ async function send(method, path, body, wantsBytes = false) {
     try {
         reply = await fetch(path, {
             method,
-            headers: login ? { Authorization: `Bearer ${login.token}` } : {},
-            body: body && JSON.stringify(body),
+            headers: sentWith ? { Authorization: `Bearer ${sentWith.token}` } : {},
+            body: body instanceof Blob ? body : body && JSON.stringify(body),
             signal: timeout.signal,
         });
         answer = await (wantsBytes && reply.ok ? reply.blob() : reply.json());
@@ -38,23 +45,39 @@ async function send(method, path, body, wantsBytes = false) {
         throw new ApiError("unavailable", "the gateway does not answer");
     } finally {
         clearTimeout(timer);
+        unanswered.delete(request);
     }
     // The Date header is cut to whole seconds, so only a larger error is believed.
     const error = (Date.now() - Date.parse(reply.headers.get("Date") ?? "")) / 1000;
     clockError = Math.abs(error) > 5 ? error : 0;
-    if (!reply.ok) throw new ApiError(answer.kind, answer.error);
-    return answer;
+    if (reply.ok) {
+        lastAnswerAt = performance.now();
+        return answer;
+    }
+    // The same user may have logged in again in another tab.
+    const stored = storedLogin();
+    if (answer.kind !== "forbidden" || !sentWith || stored?.user !== sentWith.user || stored.token === sentWith.token)
+        throw new ApiError(answer.kind, answer.error);
+    login = stored;
+    return send(method, path, body, wantsBytes);
 }
 
-/** @param {string} path @param {Record<string, string | number | null>} query Nulls are left out. */
+/** @typedef {Record<string, string | number | null>} Query Nulls are left out. */
+
+/** @param {string} path @param {Query} query */
+function withQuery(path, query) {
+    const pairs = Object.entries(query).flatMap(([name, value]) => (value === null ? [] : `${name}=${encodeURIComponent(value)}`));
+    return pairs.length > 0 ? `${path}?${pairs.join("&")}` : path;
+}
+
+/** @param {string} path @param {Query} query */
 export function get(path, query = {}) {
-    const pairs = Object.entries(query).flatMap(([name, value]) => (value === null ? [] : `${name}=${value}`));
-    return send("GET", pairs.length > 0 ? `${path}?${pairs.join("&")}` : path);
+    return send("GET", withQuery(path, query));
 }
 
-/** @param {string} path @returns {Promise<Blob>} */
-export function getBytes(path) {
-    return send("GET", path, undefined, true);
+/** @param {string} path @param {Query} query @returns {Promise<Blob>} */
+export function getBytes(path, query) {
+    return send("GET", withQuery(path, query), undefined, true);
 }
 
 /** @param {string} path @param {object} [body] */
@@ -62,14 +85,34 @@ export function post(path, body) {
     return send("POST", path, body);
 }
 
+/** @param {string} path @param {object} body */
+export function put(path, body) {
+    return send("PUT", path, body);
+}
+
+/** Returns how many seconds ago the gateway last gave what was asked for. */
+export function ageOfFigures() {
+    return (performance.now() - lastAnswerAt) / 1000;
+}
+
+/** Whether the gateway has answered nothing for a few seconds, although it has been asked. */
+export function isGatewaySilent() {
+    const patience = 3000;
+    return [...unanswered].some(({ sentAt }) => performance.now() - Math.max(sentAt, lastAnswerAt) > patience);
+}
+
 /** The time by the gateway's clock, in seconds since 1970. */
 export function now() {
     return Date.now() / 1000 - clockError;
 }
 
+/** @returns {Login | null} */
+function storedLogin() {
+    return JSON.parse(localStorage.getItem(LOGIN_KEY) ?? "null");
+}
+
 export function currentLogin() {
-    login ??= JSON.parse(localStorage.getItem(LOGIN_KEY) ?? "null");
-    return login;
+    return (login ??= storedLogin());
 }
 
 export async function logIn(/** @type {string} */ code) {
@@ -81,4 +124,9 @@ export async function logIn(/** @type {string} */ code) {
 export function forgetLogin() {
     if (localStorage.getItem(LOGIN_KEY) === JSON.stringify(login)) localStorage.removeItem(LOGIN_KEY);
     login = null;
+}
+
+/** @param {string} path @param {Blob} bytes */
+export function putBytes(path, bytes) {
+    return send("PUT", path, bytes);
 }

@@ -30,10 +30,10 @@ export function parseSize(/** @type {string} */ typed) {
     return Math.ceil(Number(count) * 1024 ** ("KMGT".indexOf(unit) + 1));
 }
 
-/** Parses indices such as "1-100,200-300:10%8". */
+/** Parses indices such as "1-100,200-300:10%8". A space between two indices stands for a comma. */
 function parseArray(/** @type {string} */ typed) {
-    const [, ranges, most] = typed.replaceAll(" ", "").match(/^(.*?)(?:%(\d+))?$/) ?? [];
-    const array = ranges.split(",").map(range => {
+    const [, ranges, most] = typed.trim().match(/^(.*?) *(?:% *(\d+))?$/) ?? [];
+    const array = ranges.replace(/ *([-:]) */g, "$1").split(/ *, *| +/).map(range => {
         const [, first, last, step] = range.match(/^(\d+)(?:-(\d+)(?::(\d+))?)?$/) ?? [];
         if (!first) throw new FieldError("array", "Give indices such as 1-100, or 0-90:10,200 for every tenth and one more.");
         return { first: Number(first), last: Number(last ?? first), step: Number(step ?? 1) };

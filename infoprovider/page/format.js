@@ -3,15 +3,23 @@
 /** @type {State[]} In the order of a progress bar. */
 export const STATES = ["done", "failed", "cancelled", "running", "ready", "waiting", "held"];
 
+/** @type {Counts} */
+export const NO_COUNTS = { done: 0, failed: 0, cancelled: 0, running: 0, ready: 0, waiting: 0, held: 0 };
+
 const numbers = new Intl.NumberFormat("en");
 const clock = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 const fineClock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 const calendar = new Intl.DateTimeFormat("en", { month: "short", day: "numeric" });
 
+export function rawBytes(/** @type {Bytes} */ bytes) {
+    if (typeof bytes === "string") return new TextEncoder().encode(bytes);
+    return Uint8Array.from(atob(bytes.base64), letter => letter.charCodeAt(0));
+}
+
 /** Bytes that are not UTF-8 become U+FFFD. */
 export function text(/** @type {Bytes | null} */ bytes) {
     if (bytes === null || typeof bytes === "string") return bytes ?? "";
-    return new TextDecoder().decode(Uint8Array.from(atob(bytes.base64), letter => letter.charCodeAt(0)));
+    return new TextDecoder().decode(rawBytes(bytes));
 }
 
 /** Returns the text on one line, with nothing that could hide or reorder the text around it. */

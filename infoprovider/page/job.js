@@ -1,21 +1,23 @@
 // One job. Its status is one row of the database, and is read each second; the rest follows when that changes.
 
-import { actionButton, actionsFor } from "./actions.js";
+import { actionButton, actionsFor, retryWithMoreButton } from "./actions.js";
 import { get } from "./api.js";
 import { campaignCards, isCampaign } from "./campaign.js";
 import { create, h, render } from "./dom.js";
-import { failureList } from "./failures.js";
+import { failureCard } from "./failures.js";
 import * as format from "./format.js";
 import { workflowGraph } from "./graph.js";
-import { timing } from "./job_list.js";
-import { outputCards, readOutput } from "./output.js";
-import { endedIn, totalOf } from "./progress.js";
+import { timing, totalOf, workOf } from "./progress.js";
 import { poll, refresher } from "./refresh.js";
 import { runTimes } from "./run_times.js";
 import { taskList } from "./task_list.js";
-import { factList, gatewayMessage, jobBadge, notice, progressBar } from "./widgets.js";
+import { taskOutput } from "./task_output.js";
+import { factList, gatewayMessage, jobBadge, jobViewHeading, linkTo, notice, progressBar } from "./widgets.js";
 
 /** @typedef {import("./refresh.js").View} View */
+
+/** The gateway describes no larger job for the editor. */
+const MAX_EDITED_TASKS = 200;
 
 function describeResources(/** @type {Job["resources"]} */ { cpus, memory, time, mode, nodes, ranks, ...named }) {
     const isWhole = mode === "co" || nodes > 1;
@@ -31,15 +33,33 @@ function describeResources(/** @type {Job["resources"]} */ { cpus, memory, time,
 
 function progress(/** @type {Job} */ job) {
     const { counts } = job;
+    const { unit, done, total, failed } = workOf(job);
     const { words, rate } = timing(job);
-    const states = format.STATES.filter(state => counts[state] > 0);
+    const share = job.progress ? `: ${unit} ${format.number(done)} of ${format.number(total)}` : `, of ${format.countOf(total, unit)}`;
+    const stateEntry = (/** @type {State} */ state) =>
+        counts[state] > 0 && h("span", { key: state, class: state }, `${format.number(counts[state])} ${state}`);
+    const legend = job.progress
+        ? [!isCampaign(job) && stateEntry("running"), failed > 0 && h("span.failed", {}, format.countOf(failed, "failure"))]
+        : format.STATES.map(stateEntry);
     return h("div.progress", {},
         h("p", {},
-            h("span", {}, h("b", {}, `${Math.floor((100 * endedIn(counts)) / totalOf(counts))}%`),
-                ` of ${format.countOf(totalOf(counts), job.workflow ? "node" : "task")}`),
+            h("span", {}, h("b", {}, `${total > 0 ? Math.floor((100 * done) / total) : 0}% done`), share),
             h("span.timing", {}, rate && `${rate} · `, words)),
-        progressBar(counts),
-        h("p.legend", {}, states.map(state => h("span", { key: state, class: state }, `${format.number(counts[state])} ${state}`))));
+        progressBar(job),
+        h("p.legend", {}, legend));
+}
+
+/** @param {Job} job @param {() => void} refresh */
+function buttons(job, refresh) {
+    const { id, counts } = job;
+    const isPlain = !job.progress && !isCampaign(job);
+    const link = (/** @type {string} */ href, /** @type {string} */ words) => h("a.button", { key: words, href }, words);
+    return [
+        isPlain && totalOf(counts) > 1 && [link(`${linkTo(id)}/output`, "Output"), link(`${linkTo(id)}/results`, "Results")],
+        isPlain && totalOf(counts) <= MAX_EDITED_TASKS && link(`#/compose?from=${id}`, "Edit a copy"),
+        counts.failed > 0 && !isCampaign(job) && retryWithMoreButton(`${id}`, null, job.resources, refresh),
+        actionsFor(counts).map(action => actionButton(action, `${id}`, refresh)),
+    ];
 }
 
 /** @param {Job} job @param {Summary | null} summary */
@@ -60,9 +80,9 @@ function facts(job, summary) {
 }
 
 /** A job of one task shows its output here, so that the user need not open the task. */
-function singleTaskOutput(/** @type {View} */ view, /** @type {number} */ id) {
-    const element = create(h("div.stack"));
-    const refresh = refresher(view, 2000, async () => render(element, outputCards(id, await readOutput(id, 0, null))));
+function singleTaskOutput(/** @type {View} */ view, /** @type {number} */ id, /** @type {() => Job} */ job) {
+    const { element, draw } = taskOutput(id);
+    const refresh = refresher(view, 2000, async () => draw(job(), (await get(`/v1/jobs/${id}/tasks`, { limit: 1 })).tasks[0]));
     return { element, refresh };
 }
 
@@ -75,11 +95,11 @@ export function jobView(view, id) {
     /** @type {Bytes} */
     let why = "";
     const head = create(h("div.stack"));
-    const failures = create(h("section.card", { id: "failures" }));
+    const failures = failureCard(() => status.now());
     const histogram = runTimes(view);
     const graph = workflowGraph(view, id);
     const tasks = taskList(view, id, () => /** @type {Job} */ (job));
-    const output = singleTaskOutput(view, id);
+    const output = singleTaskOutput(view, id, () => /** @type {Job} */ (job));
     const campaign = campaignCards(view, () => /** @type {Job} */ (job));
 
     function draw() {
@@ -87,13 +107,9 @@ export function jobView(view, id) {
         const name = format.line(job.name);
         view.setTitle(`Job ${id}: ${name}`);
         render(head,
-            h("header.title", {},
-                h("div", {},
-                    h("p.trail", {}, h("a", { href: "#/" }, "Jobs"), ` / ${id}`),
-                    h("h1", {}, h("bdi", {}, name), jobBadge(job))),
-                h("div.actions", {}, actionsFor(job.counts).map(action => actionButton(action, `${id}`, status.now)))),
+            jobViewHeading(job, null, [h("bdi", {}, name), jobBadge(job)], buttons(job, status.now)),
             h("section.card.stack", { id: "job" },
-                !isCampaign(job) && progress(job), job.state !== "done" && why && notice(gatewayMessage(why), job.state), facts(job, summary)));
+                (job.progress || !isCampaign(job)) && progress(job), job.state !== "done" && why && notice(gatewayMessage(why), job.state), facts(job, summary)));
     }
 
     const explanation = refresher(view, 2000, async () => {
@@ -101,11 +117,15 @@ export function jobView(view, id) {
         draw();
     });
     const summaryRefresher = refresher(view, 4000, async () => {
-        const { counts } = /** @type {Job} */ (job);
+        const latest = /** @type {Job} */ (job);
         const fresh = (summary = /** @type {Summary} */ (await get(`/v1/jobs/${id}/summary`)));
         draw();
-        render(failures, totalOf(counts) > 1 && failureList(id, fresh.failures, counts.failed));
-        histogram.draw(fresh, counts.done);
+        if (totalOf(latest.counts) > 1) failures.draw(latest, fresh);
+        histogram.draw(fresh, latest.counts.done);
+        // The gateway groups many failures a part at a time, and notices a retry only when it has grouped all.
+        const grouped = fresh.failures.reduce((sum, group) => sum + group.tasks, 0);
+        if (fresh.ungrouped > 0) summaryRefresher.now();
+        else if (grouped !== latest.counts.failed) summaryRefresher.soon();
     });
     const status = poll(view, 1000, async () => {
         const before = job;
@@ -119,5 +139,5 @@ export function jobView(view, id) {
         const isMajorChange = latest.state !== before?.state || latest.counts.failed < before.counts.failed;
         for (const dependent of [...dependents, summaryRefresher, ...(isCampaign(latest) ? [] : [graph.refresh])]) isMajorChange ? dependent.now() : dependent.soon();
     });
-    return [head, campaign.element, graph.element, h("div.pair", {}, failures, histogram.element), tasks.element, output.element];
+    return [head, campaign.element, graph.element, h("div.pair", {}, failures.element, histogram.element), tasks.element, output.element];
 }

@@ -1,41 +1,30 @@
-// The user's jobs, a page at a time.
+// The user's jobs, a page at a time. The address has the filter.
 
 import { actionButton, actionsFor } from "./actions.js";
-import { get, now } from "./api.js";
+import { parameter, setParameters } from "./address.js";
+import { get } from "./api.js";
 import { create, h, render } from "./dom.js";
 import * as format from "./format.js";
-import { endedIn, estimateProgress, totalOf } from "./progress.js";
+import { chosenState, pageButtons, pageStart } from "./paging.js";
+import { timing, workOf } from "./progress.js";
 import { poll } from "./refresh.js";
-import { cardHeading, chooser, jobBadge, linkTo, pageButton, progressBar, table } from "./widgets.js";
+import { cardHeading, jobBadge, linkTo, progressBar, table } from "./widgets.js";
 
 const PAGE_SIZE = 15;
 const COLUMNS = ["name:Job", "state:State", "progress:Progress", "time:Time", "when:Submitted", "actions:Actions"];
-
-// These outlast the view, so that coming back from a job finds the list as it was.
-let onlyUnfinished = false;
-/** @type {number[]} The last job of each newer page. */
-let pageCursors = [];
-
-/** How long the job has left, or has taken. */
-export function timing(/** @type {Job} */ job) {
-    const estimate = estimateProgress(job, now());
-    if (estimate) return { words: `${format.coarseDuration(estimate.secondsLeft)} left`, rate: format.rate(estimate.rate) };
-    if (job.started === null) return { words: "" };
-    if (job.ended !== null) return { words: `took ${format.duration(job.ended - job.started)}` };
-    return { words: `${format.coarseDuration(now() - job.started)} so far` };
-}
+const FILTERS = ["name", "state", "since", "until"];
 
 /** @param {Job} job @param {() => void} refresh */
 function row(job, refresh) {
-    const { counts } = job;
+    const { unit, done, total, failed } = workOf(job);
     const countsLine = h("span.counts-line", {},
-        `${format.number(endedIn(counts))} of ${format.number(totalOf(counts))}`,
-        counts.failed > 0 && h("span.failed", {}, `${format.number(counts.failed)} failed`));
-    const actions = actionsFor(counts).filter(action => action !== "hold");
+        `${job.progress ? `${unit} ` : ""}${format.number(done)} of ${format.number(total)}`,
+        failed > 0 && h("span.failed", {}, job.progress ? format.countOf(failed, "failure") : `${format.number(failed)} failed`));
+    const actions = actionsFor(job.counts).filter(action => action !== "hold");
     const cells = [
         h("a.row", { href: linkTo(job.id) }, h("span.id", {}, `${job.id}`), h("bdi", {}, format.line(job.name))),
         jobBadge(job),
-        [progressBar(counts), countsLine],
+        [progressBar(job), countsLine],
         timing(job).words,
         format.dateAndTime(job.submitted),
         actions.map(action => actionButton(action, `${job.id}`, refresh)),
@@ -44,31 +33,57 @@ function row(job, refresh) {
 }
 
 function emptyMessage() {
-    if (onlyUnfinished || pageCursors.length > 0) return h("p.empty", {}, `No ${onlyUnfinished ? "unfinished" : "older"} jobs.`);
+    if (FILTERS.some(parameter)) return h("p.empty", {}, "No job matches. ", h("a", { href: "#/" }, "Show all jobs"));
+    if (pageStart() !== null) return h("p.empty", {}, "No older jobs.");
     return h("p.empty", {}, "No jobs yet. ", h("a", { href: "#/submit" }, "Submit one"), ", or try ",
         h("code", {}, "htcgrid submit --array 1-100 -- sleep 1"));
+}
+
+/** Returns the local midnight that comes so many days after the start of a date, or null if that is no date. */
+function midnight(/** @type {string} */ date, /** @type {number} */ daysLater) {
+    const time = new Date(`${date}T00:00`);
+    time.setDate(time.getDate() + daysLater);
+    return time.getTime() >= 0 && time.getFullYear() < 3000 ? time.getTime() / 1000 : null;
+}
+
+function filterForm(/** @type {() => void} */ refresh) {
+    function oninput(/** @type {Event} */ event) {
+        const { name, value } = /** @type {HTMLInputElement} */ (event.target);
+        const isStillTyping = name !== "state" && parameter(name) !== "";
+        setParameters({ [name]: value, pages: "" }, isStillTyping);
+        refresh();
+    }
+    const option = (/** @type {string} */ state) => h("option", { value: state, selected: parameter("state") === state }, format.capital(state));
+    const date = (/** @type {string} */ name, /** @type {string} */ label) =>
+        h("label", {}, label, h("input", { name, type: "date", id: `filter-${name}`, value: parameter(name) }));
+    return create(h("form.filter", { role: "search", oninput, onsubmit: (/** @type {Event} */ event) => event.preventDefault() },
+        h("input", { "type": "search", "name": "name", "id": "filter-name", "value": parameter("name"), "placeholder": "Name", "aria-label": "Name" }),
+        h("select", { "name": "state", "id": "filter-state", "aria-label": "State" },
+            h("option", { value: "" }, "Any state"), ["unfinished", ...format.STATES].map(option)),
+        date("since", "From"),
+        date("until", "to")));
 }
 
 /** @param {import("./refresh.js").View} view */
 export function jobList(view) {
     const element = create(h("section.card", { id: "jobs" }));
-    function goToPage(/** @type {number[]} */ newCursors, unfinished = onlyUnfinished) {
-        [pageCursors, onlyUnfinished] = [newCursors, unfinished];
-        refresh.now();
-    }
+    const filter = filterForm(() => refresh.now());
     const refresh = poll(view, 1000, async () => {
-        const asked = pageCursors;
-        const query = { limit: PAGE_SIZE + 1, before: asked.at(-1) ?? null, unfinished: Number(onlyUnfinished) };
-        const { jobs } = /** @type {{ jobs: Job[] }} */ (await get("/v1/jobs", query));
+        const { jobs } = /** @type {{ jobs: Job[] }} */ (await get("/v1/search", {
+            limit: PAGE_SIZE + 1,
+            before: pageStart(),
+            name: parameter("name").trim() || null,
+            state: chosenState(),
+            unfinished: Number(parameter("state") === "unfinished"),
+            since: midnight(parameter("since"), 0),
+            until: midnight(parameter("until"), 1),
+        }));
         const page = jobs.slice(0, PAGE_SIZE);
-        const hasOlder = jobs.length > PAGE_SIZE;
+        const buttons = pageButtons(jobs.length > PAGE_SIZE ? page[PAGE_SIZE - 1].id : null, refresh.now, ["Newer", "Older"]);
         render(element,
-            cardHeading("Your jobs", chooser("Jobs shown", [[false, "All"], [true, "Unfinished"]], onlyUnfinished,
-                unfinished => goToPage([], unfinished))),
+            cardHeading("Your jobs", filter),
             page.length > 0 ? table("jobs", COLUMNS, page.map(job => row(job, refresh.now))) : emptyMessage(),
-            (hasOlder || asked.length > 0) && h("footer", {},
-                pageButton("Newer", asked.length > 0 && (() => goToPage(asked.slice(0, -1)))),
-                pageButton("Older", hasOlder && (() => goToPage([...asked, page[PAGE_SIZE - 1].id])))));
+            buttons && h("footer", {}, buttons));
     });
     return element;
 }

@@ -11,6 +11,8 @@ const SHORTCUTS = {
     "o": ["Overview", () => follow('nav a[href="#/"]')],
     "p": ["Partitions", () => follow('nav a[href="#/partitions"]')],
     "n": ["New job", () => follow('nav a[href="#/submit"]')],
+    "w": ["New workflow", () => follow('nav a[href="#/compose"]')],
+    "/": ["Search", () => /** @type {HTMLElement | null} */ (document.querySelector("input[type=search]"))?.focus()],
     "?": ["This list", showKeys],
 };
 

@@ -1,11 +1,16 @@
-// Estimates how fast each job's tasks end, and so how long the job has left.
+// How much of a job is done, and how long it has left.
+
+import { now } from "./api.js";
+import * as format from "./format.js";
 
 /** The rate is that of the last minute, or of as far back as it takes to see a few dozen tasks end. */
 const WINDOW_SECONDS = 60;
 const MIN_SAMPLES = 30;
+/** After a longer gap between two looks, the job may have been held meanwhile. */
+const MAX_GAP_SECONDS = 20;
 
-/** @type {Map<number, { at: number, ended: number }[]>} For each job, when its count has changed. */
-const samplesByJob = new Map();
+/** @type {Map<number, { seenAt: number, samples: { at: number, ended: number }[] }>} When each job's count has changed. */
+const watched = new Map();
 
 export function endedIn(/** @type {Counts} */ counts) {
     return counts.done + counts.failed + counts.cancelled;
@@ -15,21 +20,40 @@ export function totalOf(/** @type {Counts} */ counts) {
     return endedIn(counts) + counts.running + counts.ready + counts.waiting + counts.held;
 }
 
-/**
- * Records the job's progress, and returns its rate and time left, or null if they cannot be estimated.
- * @param {Job} job
- * @param {number} now
- */
-export function estimateProgress(job, now) {
-    if (job.ended !== null) samplesByJob.set(job.id, []); // After a retry, its first start says nothing.
-    if (job.ended !== null || job.started === null) return null;
-    const ended = endedIn(job.counts);
-    let samples = samplesByJob.get(job.id) ?? [{ at: job.started, ended: 0 }];
-    if (samples.length === 0 || ended < samples[samples.length - 1].ended) samples = [{ at: now, ended }];
-    if (ended > samples[samples.length - 1].ended) samples.push({ at: now, ended });
-    while (samples.length > MIN_SAMPLES && now - samples[0].at > WINDOW_SECONDS) samples.shift();
-    samplesByJob.set(job.id, samples);
-    const rate = (ended - samples[0].ended) / (now - samples[0].at);
-    const isActive = job.counts.running + job.counts.ready > 0;
-    return isActive && rate > 0 ? { rate, secondsLeft: (totalOf(job.counts) - ended) / rate } : null;
+/** A farm or a campaign reports its own figures, since its job's tasks are not all of its work. */
+export function workOf(/** @type {Job} */ { progress, counts, workflow }) {
+    if (progress) return { ...progress, unit: format.line(progress.unit) };
+    return { unit: workflow ? "node" : "task", done: counts.done, total: totalOf(counts), failed: counts.failed };
+}
+
+/** Records the job's count, and returns the tasks a second, or 0 if that is not known. Time on hold does not count. */
+function measureRate(/** @type {Job} */ { id, counts, mean_run_time: meanRunTime }) {
+    const [time, ended] = [now(), endedIn(counts)];
+    const before = watched.get(id);
+    watched.delete(id);
+    if (counts.running + counts.ready === 0) return 0;
+    const goesOn = before && time - before.seenAt < MAX_GAP_SECONDS && ended >= before.samples[before.samples.length - 1].ended;
+    const samples = goesOn ? before.samples : [{ at: time, ended }];
+    if (ended > samples[samples.length - 1].ended) samples.push({ at: time, ended });
+    while (samples.length > MIN_SAMPLES && time - samples[0].at > WINDOW_SECONDS) samples.shift();
+    watched.set(id, { seenAt: time, samples });
+    const seen = ended - samples[0].ended;
+    // Until as many tasks have ended as are running, their mean run time says more than their ends do.
+    const isTelling = seen >= Math.max(counts.running, 1) || samples.length >= MIN_SAMPLES;
+    if (isTelling && time > samples[0].at) return seen / (time - samples[0].at);
+    return meanRunTime ? counts.running / meanRunTime : 0;
+}
+
+/** Says how long the job has left, or has taken. */
+export function timing(/** @type {Job} */ job) {
+    const rate = measureRate(job);
+    if (job.started === null) return { words: "" };
+    if (job.ended !== null) return { words: `took ${format.duration(job.ended - job.started)}` };
+    const { counts, progress } = job;
+    if (progress?.pace && job.state === "running")
+        return { words: `${format.coarseDuration((progress.total - progress.done) * progress.pace)} of running left` };
+    if (rate === 0) return { words: job.state === "held" ? "" : `${format.coarseDuration(now() - job.started)} so far` };
+    const unfinished = progress ? progress.total - progress.done - progress.failed : totalOf(counts) - endedIn(counts);
+    const left = format.coarseDuration((unfinished - counts.held) / rate);
+    return { words: counts.held > 0 ? `${left} left, without the held` : `${left} left`, rate: format.rate(rate) };
 }

@@ -21,15 +21,15 @@ export function runTimes(view) {
     });
 
     /** @param {Summary} summary @param {number} done The job's total of done tasks. */
-    function draw({ run_times: times, peak_memory: memory }, done) {
+    function draw({ run_times: times, peak_memory: memory, longest }, done) {
         if (times.length < 2) return render(element);
         const at = (/** @type {number} */ fraction) => format.duration(quantile(times, fraction));
         render(element,
             cardHeading("Run time", remark(times.length < done
-                ? `a sample of ${format.number(times.length)} of the ${format.number(done)} done`
+                ? `the chart has a sample of ${format.number(times.length)} of the ${format.number(done)} done`
                 : `${format.countOf(times.length, "task")} done`)),
             chart.element,
-            factList([["Median", at(0.5)], ["95% within", at(0.95)], ["Longest", at(1)], ["Peak memory", memory !== null && format.size(memory)]]));
+            factList([["Median", at(0.5)], ["95% within", at(0.95)], ["Longest", longest !== null && format.duration(longest)], ["Peak memory", memory !== null && format.size(memory)]]));
         const bins = histogram(times);
         edges = bins.edges;
         chart.draw([bins.counts.map((y, bin) => ({ x: bin + 0.5, y }))], [0, bins.counts.length],

@@ -3,15 +3,16 @@
 import { ApiError, get, post } from "./api.js";
 import { FieldError, describeJob } from "./description.js";
 import { create, h, render } from "./dom.js";
+import { loadDraft, saveDraft } from "./drafts.js";
 import * as format from "./format.js";
 import { describeNode } from "./partitions.js";
-import { refresher } from "./refresh.js";
+import { poll } from "./refresh.js";
 import { gatewayMessage, linkTo, notice, remark } from "./widgets.js";
 
 /** @typedef {import("./dom.js").Content} Content */
 
-/** @type {Record<string, string>} The values outlast the view, since the next job is often like the last. */
-let draft = { tasks: "one", array: "1-10" };
+/** @type {Record<string, string>} */
+const EMPTY_DRAFT = { tasks: "one", array: "1-10" };
 
 /** @type {Record<string, [string, string]>} The name of each choice, and what it means for the command. */
 const TASKS = {
@@ -23,7 +24,8 @@ const TASKS = {
 /** @param {import("./refresh.js").View} view */
 export function submitView(view) {
     view.setTitle("New job");
-    const initial = draft;
+    // The draft stays after a submission, since the next job is often like the last.
+    let [initial, draft] = [EMPTY_DRAFT, EMPTY_DRAFT];
     /** @type {Site[]} */
     let sites = [];
     /** @type {FieldError | ApiError | null} */
@@ -34,6 +36,7 @@ export function submitView(view) {
 
     function change() {
         draft = { ...draft, ...(/** @type {Record<string, string>} */ (Object.fromEntries(new FormData(form)))) };
+        saveDraft("job", draft);
         key = crypto.randomUUID();
         failure = null;
         draw();
@@ -52,6 +55,7 @@ export function submitView(view) {
             if (!(error instanceof FieldError || error instanceof ApiError)) throw error;
             failure = error;
             draw();
+            refresh.now(); // If the login has ended, this finds it out.
             if (error instanceof FieldError) document.getElementById(error.field)?.focus();
         }
     }
@@ -98,10 +102,13 @@ export function submitView(view) {
             h("footer.span-6", {}, remark("Tasks get a plain environment, and not that of your shell."), h("button.primary", {}, "Submit")));
     }
 
-    draw();
-    refresher(view, 2000, async () => {
+    // Asking again and again also shows at once when the login ends, before more is typed that cannot be saved.
+    const refresh = poll(view, 2000, async () => {
+        const isFirst = !form.hasChildNodes();
+        if (isFirst) initial = draft = { ...EMPTY_DRAFT, ...(await loadDraft("job")) };
         ({ sites } = await get("/v1/sites"));
         draw();
-    }).soon();
+        if (isFirst) form.querySelector("textarea")?.focus();
+    });
     return h("div.narrow.stack", {}, h("header.title", {}, h("h1", {}, "New job")), form);
 }

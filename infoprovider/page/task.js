@@ -1,13 +1,13 @@
 // One task: why it is where it is, its attempts and its output.
 
-import { actionButton, actionsFor } from "./actions.js";
+import { actionButton, actionsFor, retryWithMoreButton } from "./actions.js";
 import { ApiError, get } from "./api.js";
 import { create, h, render } from "./dom.js";
 import * as format from "./format.js";
-import { outputCards, readOutput } from "./output.js";
 import { poll } from "./refresh.js";
 import { timeOf } from "./task_list.js";
-import { badge, cardHeading, gatewayMessage, linkTo, notice, table } from "./widgets.js";
+import { taskOutput } from "./task_output.js";
+import { badge, cardHeading, gatewayMessage, jobViewHeading, linkTo, notice, table } from "./widgets.js";
 
 const COLUMNS = ["number:Attempt", "when:Started", "figure:Time", "figure cpu:CPU time", "figure memory:Memory", "host:Host", "cause:Outcome"];
 
@@ -30,33 +30,33 @@ export function taskView(view, id, index) {
     const target = `${id}.${index}`;
     view.setTitle(`Task ${target}`);
     const element = create(h("div.stack"));
+    const output = taskOutput(id);
     let shown = "";
     const refresh = poll(view, 1500, async () => {
         /** @type {[Job, { tasks: Task[] }, { why: Bytes }]} */
         const [job, { tasks: [task] }, { why }] = await Promise.all([
             get(`/v1/jobs/${id}`),
-            get(`/v1/jobs/${id}/tasks`, { from: index, limit: 1 }),
+            get(`/v1/jobs/${id}/tasks`, { from: index, limit: 1, work: 1 }),
             get(`/v1/jobs/${target}/why`),
         ]);
         if (task?.index !== index) throw new ApiError("not_found", `there is no task ${target}`);
         // Its output may be megabytes, and is not read again unless it can have changed.
         const snapshot = JSON.stringify([task, why]);
         if (snapshot === shown && task.state !== "running") return;
-        const output = await readOutput(id, index, index);
+        await output.draw(job, task);
         shown = snapshot;
+        const actions = [
+            task.child_job !== null && h("a.button", { href: linkTo(task.child_job) }, `Open job ${task.child_job}`),
+            task.state === "failed" && task.child_job === null && retryWithMoreButton(target, task.reason, task.work.resources, refresh.now),
+            actionsFor({ [task.state]: 1 }).map(action => actionButton(action, target, refresh.now)),
+        ];
         render(element,
-            h("header.title", {},
-                h("div", {},
-                    h("p.trail", {}, h("a", { href: "#/" }, "Jobs"), " / ",
-                        h("a", { href: linkTo(id) }, `${id} `, h("bdi", {}, format.line(job.name))), ` / ${index}`),
-                    h("h1", {}, h("bdi", {}, job.workflow ? format.line(task.line) : `Task ${target}`), badge(task.state))),
-                h("div.actions", {}, actionsFor({ [task.state]: 1 }).map(action => actionButton(action, target, refresh.now)))),
+            jobViewHeading(job, `${index}`, [h("bdi", {}, job.workflow ? format.line(task.line) : `Task ${target}`), badge(task.state)], actions),
             task.state !== "done" && notice(gatewayMessage(why), task.state),
             !job.workflow && task.line !== null && h("pre.command", { "tabindex": 0, "aria-label": "Its line" }, format.text(task.line)),
             task.history.length > 0 && h("section.card", { key: "attempts", id: "attempts" },
                 cardHeading("Attempts"), table("attempts", COLUMNS, task.history.map(row))),
-            outputCards(id, output),
-            task.attempts > 0 && output.length === 0 && h("p.empty", {}, "It has printed nothing, unless to a file of its own."));
+            output.element);
     });
     return element;
 }

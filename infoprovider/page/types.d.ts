@@ -20,6 +20,11 @@ interface Job {
     version: number;
     workflow: boolean;
     key: string;
+    priority: number;
+    mean_run_time: number | null;
+    progress: { unit: string; done: number; total: number; failed: number; pace: number | null } | null;
+    part_of: number | null;
+    submitted_by: { job: number } | null;
 }
 
 interface Ending {
@@ -44,6 +49,9 @@ interface Task extends Ending {
     attempts: number;
     line: Bytes | null;
     history: Attempt[];
+    child_job: number | null;
+    /** It is there only on request. */
+    work: { resources: Job["resources"] };
 }
 
 interface TaskOutput {
@@ -55,8 +63,11 @@ interface TaskOutput {
 }
 
 interface FailureGroup extends Ending {
+    id: string;
+    message: Bytes;
     tasks: number;
     examples: number[];
+    lines: Bytes[];
 }
 
 interface Summary {
@@ -66,6 +77,44 @@ interface Summary {
     failures: FailureGroup[];
     run_times: number[];
     peak_memory: number | null;
+    longest: number | null;
+    ungrouped: number;
+}
+
+interface StreamFile {
+    stream: "stdout" | "stderr";
+    path: Bytes;
+    site: string;
+    size: number | null;
+    problem: string | null;
+}
+
+interface ResultPage {
+    columns: string[];
+    rows: string[][];
+    csv_header: string;
+    csv_rows: string;
+    next: number | null;
+}
+
+interface GraphGroup {
+    name: Bytes;
+    counts: Counts;
+    state: State;
+    example: number;
+}
+
+interface GroupedGraph {
+    groups: GraphGroup[];
+    edges: { parent: number; child: number }[];
+}
+
+interface AdminStatus {
+    closed: string | null;
+    problem: string | null;
+    services: { name: string; copies: number }[];
+    drains: { scope: string; name: string; scheduler: string; reason: string; deadline: number | null; tasks: number }[];
+    bans: { name: string; reason: string; admin: string; since: number }[];
 }
 
 interface Graph {
@@ -131,7 +180,8 @@ interface Campaign {
 
 interface Info {
     slots: { total: number; busy: number };
-    queues: { jobs: number; counts: Counts }[];
+    queues: { owner: Bytes; jobs: number; counts: Counts }[];
+    sites: Site[];
     partitions: Partition[];
     problem: Bytes | null;
     warnings: Bytes[];
@@ -146,6 +196,7 @@ interface Login {
     token: string;
     user: string;
     expires: number;
+    admin: boolean;
 }
 
 // Debian's builds of these come without types.

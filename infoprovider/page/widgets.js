@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { endedIn, totalOf } from "./progress.js";
+import { totalOf, workOf } from "./progress.js";
 
 /** @typedef {import("./dom.js").Content} Content */
 
@@ -20,18 +20,52 @@ export function jobBadge(/** @type {Job} */ job) {
     return job.stopping > 0 && job.state === "running" ? badge("running", "stopping") : badge(job.state);
 }
 
-export function progressBar(/** @type {Counts} */ counts) {
+export function progressBar(/** @type {Job} */ job) {
+    const { unit, done, total } = workOf(job);
+    const counts = job.progress ? { ...format.NO_COUNTS, done, waiting: total - done } : job.counts;
+    const words = job.progress ? `${unit} ${format.number(done)} of ${format.number(total)}` : format.counts(counts);
     const attributes = {
         "role": "progressbar",
-        "aria-label": "Tasks that have ended",
-        "aria-valuemax": totalOf(counts),
-        "aria-valuenow": endedIn(counts),
-        "aria-valuetext": format.counts(counts),
-        "title": format.counts(counts),
+        "aria-label": "Work that is done",
+        "aria-valuemax": total,
+        "aria-valuenow": done,
+        "aria-valuetext": words,
+        "title": words,
     };
     const segmentStyle = (/** @type {State} */ state) => ({ flexGrow: (1000 * counts[state]) / totalOf(counts) });
     const states = format.STATES.filter(state => counts[state] > 0);
     return h("div.bar", attributes, states.map(state => h("i", { key: state, class: state, style: segmentStyle(state) })));
+}
+
+/**
+ * The heading of a view of a job or of something in it, below the links that lead there.
+ * @param {Job} job
+ * @param {string | null} part What of the job the view shows, or null for the job itself.
+ * @param {Content} heading
+ * @param {Content} [actions]
+ */
+export function jobViewHeading(job, part, heading, actions) {
+    const submitter = job.submitted_by;
+    const mainJob = job.part_of !== null && h("a", { href: linkTo(job.part_of) }, `${job.part_of}`);
+    const above = mainJob || (submitter && h("a", { href: linkTo(submitter.job) }, `${submitter.job}`));
+    const own = part ? [h("a", { href: linkTo(job.id) }, `${job.id} `, h("bdi", {}, format.line(job.name))), ` / ${part}`] : `${job.id}`;
+    return h("header.title", {},
+        h("div", {}, h("p.trail", {}, h("a", { href: "#/" }, "Jobs"), " / ", above && [above, " / "], own), h("h1", {}, heading)),
+        h("div.actions", {}, actions));
+}
+
+/**
+ * A field whose text is searched for when Enter is pressed.
+ * @param {string} label
+ * @param {string} initial
+ * @param {(text: string) => void} search
+ */
+export function searchField(label, initial, search) {
+    function onsubmit(/** @type {Event} */ event) {
+        event.preventDefault();
+        search(`${new FormData(/** @type {HTMLFormElement} */ (event.target)).get("text")}`);
+    }
+    return h("form", { role: "search", onsubmit }, h("input", { "type": "search", "name": "text", "value": initial, "placeholder": "Search", "aria-label": label }));
 }
 
 /**

@@ -113,6 +113,10 @@ OutputPage Gateway::output(JobId job, const OutputQuery& query, LongStreams long
                                            query.from, query.to, query.unfinished, name_of(long_streams))));
 }
 
+void Gateway::report_progress(JobId job, const ProgressReport& report) {
+    transport_.send("PUT", path_of(Target{job}) + "/progress", to_json(report));
+}
+
 std::string Gateway::why(const Target& target) {
     return parse_reply<Explanation>(transport_.send("GET", path_of(target) + "/why")).why;
 }

@@ -42,6 +42,8 @@ public:
     Affected act(const Target& target, std::string_view action, const TaskUpdate& request);
     void purge_done_tasks(JobId job, TaskIndex first, TaskIndex last);
 
+    void report_progress(JobId job, const ProgressReport& report);
+
     JobStatus status(JobId job);
     JobStatus status_with_work(JobId job);
     /// Lists jobs, newest first.

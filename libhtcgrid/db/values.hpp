@@ -1,6 +1,7 @@
 // Converts C++ values to statement parameters, and binary result fields to C++ values.
 #pragma once
 
+#include <bit>
 #include <concepts>
 #include <cstdint>
 #include <functional>
@@ -8,6 +9,8 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+
+#include <fmt/core.h>
 
 #include <htcgrid/status.hpp>
 
@@ -34,6 +37,8 @@ template <class T>
         return std::string{name_of(value)};
     } else if constexpr (std::integral<T> || std::is_enum_v<T>) {
         return std::to_string(static_cast<std::int64_t>(value));
+    } else if constexpr (std::same_as<T, double>) {
+        return fmt::format("{}", value);
     } else if constexpr (std::same_as<T, Duration>) {
         return to_text(value.count());
     } else if constexpr (std::same_as<T, Timestamp>) {
@@ -111,6 +116,8 @@ template <class T>
         return parse_name<T>(required(field));
     } else if constexpr (std::integral<T> || std::is_enum_v<T> || std::same_as<T, Duration>) {
         return static_cast<T>(decode_integer(required(field)));
+    } else if constexpr (std::same_as<T, double>) {
+        return std::bit_cast<double>(decode_integer(required(field)));
     } else if constexpr (std::same_as<T, Timestamp>) {
         constexpr std::chrono::seconds year_2000{946'684'800};  // This is PostgreSQL's epoch.
         return Timestamp{year_2000 + from_field<Duration>(field)};

@@ -43,12 +43,18 @@ struct DrainStatus : Drain {
     int tasks = 0;  ///< How many tasks those still have.
 };
 
+struct WorkingService {
+    std::string name;
+    int copies = 0;  ///< How many processes of it are working.
+};
+
 /// Everything that an administrator has put in force, except the shares.
 struct AdminStatus {
     std::optional<std::string> closed;  ///< The message with which new jobs are refused.
     std::vector<DrainStatus> drains;
     std::vector<Ban> bans;
     std::optional<std::string> problem{};  ///< Why no task can run, in an outage.
+    std::vector<WorkingService> services{};
 };
 
 enum class AccessKind { token, ticket, login, assignment };

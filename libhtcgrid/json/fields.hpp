@@ -7,8 +7,10 @@
 #include "libhtcgrid/json/logins.hpp"
 #include "libhtcgrid/json/messages.hpp"
 #include "libhtcgrid/model/diagnosis.hpp"
+#include "libhtcgrid/model/grouped_graph.hpp"
 #include "libhtcgrid/model/history.hpp"
 #include "libhtcgrid/model/overview.hpp"
+#include "libhtcgrid/model/results.hpp"
 #include "libhtcgrid/model/summary.hpp"
 #include "libhtcgrid/model/task_fields.hpp"
 
@@ -21,16 +23,18 @@ BOOST_DESCRIBE_STRUCT(Work, (),
                        container, resources))
 BOOST_DESCRIBE_STRUCT(ParameterValue, (), (name, value))
 BOOST_DESCRIBE_STRUCT(DiskUse, (), (database, files, free))
+BOOST_DESCRIBE_STRUCT(JobProgress, (), (unit, done, total, failed, pace))
 BOOST_DESCRIBE_STRUCT(JobStatus, (),
                       (id, state, counts, name, owner, project, priority, resources, submitted, started,
-                       ended, stopping, version, key, workflow, submitted_by, open, work, notice))
+                       ended, stopping, version, key, workflow, submitted_by, open, work, notice,
+                       mean_run_time, progress, part_of))
 BOOST_DESCRIBE_STRUCT(Attempt, (),
                       (number, host, started, ended, reason, exit_code, signal, cpu_time, peak_memory, detail,
                        site, work))
 BOOST_DESCRIBE_STRUCT(Overflow, (), (stream, host, path, size, dropped))
 BOOST_DESCRIBE_STRUCT(TaskStatus, (),
                       (index, state, exit_code, signal, reason, attempts, line, history, overflow, version,
-                       parameters, work))
+                       parameters, work, child_job))
 BOOST_DESCRIBE_STRUCT(TaskPage, (), (tasks, next))
 BOOST_DESCRIBE_STRUCT(TaskOutput, (), (index, attempt, out, err, overflow))
 BOOST_DESCRIBE_STRUCT(OutputPage, (), (tasks, next, blocked))
@@ -60,8 +64,19 @@ BOOST_DESCRIBE_STRUCT(Quarantine, (), (host, time_left))
 BOOST_DESCRIBE_STRUCT(Usage, (), (user, project, tasks, used_core_hours, idle_core_hours))
 BOOST_DESCRIBE_STRUCT(HistoryPoint, (), (at, slots, busy, throughput))
 BOOST_DESCRIBE_STRUCT(History, (), (step, points))
-BOOST_DESCRIBE_STRUCT(FailureGroup, (), (reason, exit_code, signal, tasks, examples))
-BOOST_DESCRIBE_STRUCT(JobSummary, (), (command, directory, site, failures, run_times, peak_memory))
+BOOST_DESCRIBE_STRUCT(FailureGroup, (), (reason, exit_code, signal, tasks, examples, id, message, lines))
+BOOST_DESCRIBE_STRUCT(JobSummary, (),
+                      (command, directory, site, failures, run_times, peak_memory, longest, ungrouped))
+BOOST_DESCRIBE_STRUCT(FailedTasks, (), (indices, lines, next))
+BOOST_DESCRIBE_STRUCT(GraphGroup, (), (name, counts, state, example))
+BOOST_DESCRIBE_STRUCT(GroupedGraph, (), (groups, edges))
+BOOST_DESCRIBE_STRUCT(ResultPage, (), (columns, rows, csv_header, csv_rows, next))
+BOOST_DESCRIBE_STRUCT(StreamFile, (), (stream, path, site, size, problem))
+BOOST_DESCRIBE_STRUCT(StreamFiles, (), (files))
+BOOST_DESCRIBE_STRUCT(DescribedTask, (),
+                      (name, after, command, shell, resources, site, environment, directory, stdin_path,
+                       stdout_path, stderr_path, inputs, outputs, container))
+BOOST_DESCRIBE_STRUCT(DescribedJob, (), (name, directory, tasks))
 BOOST_DESCRIBE_STRUCT(GraphNode, (), (index, name, state))
 BOOST_DESCRIBE_STRUCT(JobGraph, (), (nodes, edges, is_whole))
 
@@ -107,7 +122,9 @@ BOOST_DESCRIBE_STRUCT(IssuedTicket, (), (partition, ticket))
 BOOST_DESCRIBE_STRUCT(Link, (), (code, expires, port))
 BOOST_DESCRIBE_STRUCT(PageAddress, (), (url, port, expires))
 BOOST_DESCRIBE_STRUCT(LoginRequest, (), (code))
-BOOST_DESCRIBE_STRUCT(Login, (), (token, user, expires))
+BOOST_DESCRIBE_STRUCT(Login, (), (token, user, expires, admin))
+BOOST_DESCRIBE_STRUCT(Draft, (), (text))
+BOOST_DESCRIBE_STRUCT(ProgressReport, (JobProgress), (earlier_jobs))
 BOOST_DESCRIBE_STRUCT(AddedTasks, (), (id, first, last, created))
 }  // namespace api
 
@@ -122,6 +139,12 @@ template <>
 inline constexpr const char* json_name<&Work::stdout_path> = "stdout";
 template <>
 inline constexpr const char* json_name<&Work::stderr_path> = "stderr";
+template <>
+inline constexpr const char* json_name<&DescribedTask::stdin_path> = "stdin";
+template <>
+inline constexpr const char* json_name<&DescribedTask::stdout_path> = "stdout";
+template <>
+inline constexpr const char* json_name<&DescribedTask::stderr_path> = "stderr";
 template <>
 inline constexpr const char* json_name<&TaskOutput::out> = "stdout";
 template <>

@@ -1,10 +1,12 @@
-// The request and reply bodies by which a browser logs in to the status page. See docs/operating/security.md.
+// The request and reply bodies of the status page's logins and drafts. See docs/operating/security.md.
 #pragma once
 
 #include <optional>
 #include <string>
 
 #include <htcgrid/status.hpp>
+
+#include "libhtcgrid/base/names.hpp"
 
 namespace htcgrid::api {
 
@@ -31,6 +33,18 @@ struct Login {
     std::string token;
     std::string user;
     Timestamp expires;
+    bool admin = false;  ///< Whether the login may use the page's view for administrators.
+};
+
+enum class Form { job, workflow };
+
+struct Draft {
+    std::string text;  ///< Only the page knows its format.
 };
 
 }  // namespace htcgrid::api
+
+template <>
+struct htcgrid::Names<htcgrid::api::Form> {
+    static constexpr std::array words{"job", "workflow"};
+};

@@ -79,6 +79,11 @@ struct JobReport {
     std::string note;
 };
 
+struct ProgressReport : JobProgress {
+    /// The jobs of earlier runs of the same work. From now on they are listed under this job.
+    std::vector<JobId> earlier_jobs{};
+};
+
 struct Explanation {
     std::string why;
 };

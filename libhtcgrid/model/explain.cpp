@@ -11,11 +11,14 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/forecast.hpp"
+#include "libhtcgrid/model/node_version.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/states.hpp"
 
 namespace htcgrid {
 namespace {
+
+constexpr std::string_view error_file_note = "its standard error is in ";
 
 std::string signal_name(int signal) {
     const std::string_view name = signal_abbreviation(signal);
@@ -35,8 +38,8 @@ std::string describe_parent(const TaskFacts& facts, const Target& parent) {
            (facts.parent_name.empty() ? "" : fmt::format(" ({})", printable(facts.parent_name)));
 }
 
-/// Retrying only a child job would not update its parent task, and a later retry of the workflow would run it
-/// twice. So the advice is to retry the workflow.
+/// The advice is to retry the outermost workflow, since that also runs what has failed outside this child
+/// job.
 std::int64_t job_to_retry(const TaskFacts& facts) {
     return number(facts.workflow.value_or(facts.job.id));
 }
@@ -276,7 +279,7 @@ std::string why_no_node(const TaskFacts& facts, std::span<const Offer> offers) {
 
 /// Names the throttle that would keep the task waiting even if a node were free.
 std::optional<std::string> why_throttled(const TaskFacts& facts) {
-    if (facts.max_running && facts.job.counts.running + facts.tasks_in_child_jobs >= *facts.max_running)
+    if (facts.max_running && facts.job.counts.running >= *facts.max_running)
         return fmt::format("its job may run only {} at a time", count_of(*facts.max_running, "task"));
     if (facts.full_category)
         return fmt::format("its category may run only {} at a time", count_of(*facts.full_category, "task"));
@@ -367,7 +370,16 @@ std::string why_ready(const TaskFacts& facts) {
                        forecasts ? " " + *forecasts : "", earlier_attempt(facts));
 }
 
+std::string why_in_child_job(const TaskFacts& facts) {
+    if (facts.child_job)
+        return fmt::format("runs as job {0}. See 'htcgrid why {0}'.", number(*facts.child_job));
+    if (facts.child_job_delay)
+        return fmt::format("waits to run as a job of its own, because {}.", *facts.child_job_delay);
+    return "is about to run as a job of its own.";
+}
+
 std::string why_running(const TaskFacts& facts) {
+    if (facts.awaits_child_job) return why_in_child_job(facts);
     const std::string host = facts.task.history.empty() ? "a launcher" : facts.task.history.back().host;
     if (is_dispatch_stopped(facts)) return fmt::format("was running on {} at its last report.", host);
     if (facts.silent_launcher) return "was running, but " + why_silent(facts, *facts.silent_launcher);
@@ -381,11 +393,6 @@ std::string describe_state(const TaskFacts& facts) {
         case TaskState::waiting:
             if (facts.awaits_child_job && facts.is_deferred)
                 return "is waiting to run its deferred script again.";
-            if (facts.awaits_child_job && facts.child_job)
-                return fmt::format("runs as job {0}. See 'htcgrid why {0}'.", number(*facts.child_job));
-            if (facts.awaits_child_job && facts.child_job_delay)
-                return fmt::format("waits to run as a job of its own, because {}.", *facts.child_job_delay);
-            if (facts.awaits_child_job) return "is about to run as a job of its own.";
             if (!facts.parent)
                 return facts.is_final ? "is the final task, and waits for all others to end."
                                       : "is waiting for its parents.";
@@ -437,7 +444,13 @@ TaskState representative_state(TaskCounts counts) {
 }
 
 std::string where_errors_are(const std::string& stderr_path) {
-    return stderr_path.empty() ? "" : "its standard error is in " + printable(stderr_path);
+    return stderr_path.empty() ? "" : fmt::format("{}{}", error_file_note, printable(stderr_path));
+}
+
+std::string error_file_in(const Attempt& attempt) {
+    const std::string_view detail = without_version_note(attempt.detail);
+    const std::size_t at = detail.find(error_file_note);
+    return at == std::string::npos ? "" : std::string{detail.substr(at + error_file_note.size())};
 }
 
 std::string describe_ending(const Attempt& attempt) {

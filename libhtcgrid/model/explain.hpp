@@ -58,7 +58,6 @@ struct TaskFacts {
     std::optional<JobId> workflow;   ///< The outermost workflow, if the job is a child job.
     bool awaits_child_job = false;
     bool is_deferred = false;
-    int tasks_in_child_jobs = 0;  ///< How many of the job's tasks run as child jobs.
     bool is_final = false;
     bool stops_only_by_abort = false;  ///< Whether the job has no limit on its failures.
     std::optional<int> full_category;  ///< The throttle of the task's category, if that is full.
@@ -97,6 +96,8 @@ struct TaskFacts {
 /// Names the file of standard error, for the detail of a task whose wrapper has failed. It is empty if there
 /// is no file.
 [[nodiscard]] std::string where_errors_are(const std::string& stderr_path);
+/// Returns the path that `where_errors_are` has put into the attempt's detail, or "" if there is none.
+[[nodiscard]] std::string error_file_in(const Attempt& attempt);
 
 /// How an attempt ended, such as "exited with status 3".
 [[nodiscard]] std::string describe_ending(const Attempt& attempt);

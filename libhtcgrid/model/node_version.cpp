@@ -1,6 +1,8 @@
 #include "libhtcgrid/model/node_version.hpp"
 
+#include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -20,6 +22,39 @@ std::string version_in(const Attempt& attempt, const std::string& submitted) {
 
 std::string with_version_note(std::string_view detail, std::string_view version) {
     return fmt::format("{}{}{}{}", detail, detail.empty() ? "" : "; ", version_note, version);
+}
+
+std::string_view without_version_note(std::string_view detail) {
+    const std::size_t at = detail.rfind(version_note);
+    if (at == std::string::npos) return detail;
+    return detail.substr(0, at - std::min(at, std::string_view{"; "}.size()));
+}
+
+std::vector<Attempt> with_child_jobs_as_attempts(std::span<const Attempt> history, bool is_running) {
+    std::vector<Attempt> shown;
+    const Attempt* submission = nullptr;
+    bool is_result_taken = false;
+    for (const Attempt& attempt : history) {
+        if (attempt.detail.starts_with(child_job_detail)) {
+            submission = &attempt;
+            is_result_taken = false;
+            continue;
+        }
+        Attempt& own = shown.emplace_back(attempt);
+        // A success after a failure comes from a retry within the same child job.
+        if (submission != nullptr && (!std::exchange(is_result_taken, true) || !own.reason))
+            own.started = submission->started;
+    }
+    const bool is_in_child_job = is_running && (shown.empty() || shown.back().ended);
+    if (submission != nullptr && is_in_child_job) {
+        shown.push_back({.number = history.back().number,
+                         .host = submission->host,
+                         .started = submission->started,
+                         .site = submission->site});
+    } else if (submission != nullptr && !is_result_taken) {
+        shown.push_back(*submission);
+    }
+    return shown;
 }
 
 std::string executed_version(const std::string& submitted, std::span<const Attempt> history) {

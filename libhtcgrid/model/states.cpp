@@ -111,6 +111,13 @@ Openness after_action(Openness openness, Action action) {
     return action == Action::hold ? Openness::held : Openness::open;
 }
 
+TaskCounts with_child_jobs_running(TaskCounts counts, std::int64_t tasks) {
+    const std::int64_t moved_tasks = std::min(tasks, counts.waiting);
+    counts.waiting -= moved_tasks;
+    counts.running += moved_tasks;
+    return counts;
+}
+
 TaskState job_state(const TaskCounts& counts, std::optional<int> result, Openness openness) {
     // An array that is under way stays running in the instant between two of its tasks.
     if (counts.running > 0 || (counts.ready > 0 && counts.done + counts.failed > 0))

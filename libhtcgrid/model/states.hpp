@@ -41,7 +41,8 @@ inline constexpr std::array<Transition, 21> state_table{{
     {TaskState::running, TaskState::failed, "it failed with no retries left, or lost too many launchers"},
     {TaskState::running, TaskState::cancelled, "cancelled, and its processes are gone"},
     {TaskState::done, TaskState::waiting, "a final node, when its workflow is retried"},
-    {TaskState::failed, TaskState::waiting, "a final node, when its workflow is retried"},
+    {TaskState::failed, TaskState::waiting,
+     "its child job is retried, or it is a retried workflow's final node"},
     {TaskState::failed, TaskState::ready, "retried"},
     {TaskState::cancelled, TaskState::waiting, "the failure that cancelled it is being retried"},
     {TaskState::cancelled, TaskState::ready, "retried after a failure limit or a user cancelled it"},
@@ -149,5 +150,7 @@ enum class Condition { success, any_end, failure };
 /// once all tasks have ended. An open job waits for more tasks instead of ending.
 [[nodiscard]] TaskState job_state(const TaskCounts& counts, std::optional<int> result = {},
                                   Openness openness = Openness::closed);
+/// A task is stored as waiting while a child job does its work. This counts that many tasks as running.
+[[nodiscard]] TaskCounts with_child_jobs_running(TaskCounts counts, std::int64_t tasks);
 
 }  // namespace htcgrid

@@ -1,4 +1,4 @@
-// A summary of one job. For a large job, only a limited number of tasks is examined.
+// What the status page shows of one job.
 #pragma once
 
 #include <optional>
@@ -7,24 +7,28 @@
 
 #include <htcgrid/status.hpp>
 
-namespace htcgrid {
+#include "libhtcgrid/model/failure_groups.hpp"
 
-/// Tasks that have failed in the same way.
-struct FailureGroup {
-    Reason reason = Reason::exit;
-    std::optional<int> exit_code;  ///< This and `signal` are each set only if they are the reason.
-    std::optional<int> signal;
-    std::int64_t tasks = 0;
-    std::vector<TaskIndex> examples;  ///< The first few of these tasks.
-};
+namespace htcgrid {
 
 struct JobSummary {
     std::vector<std::string> command;  ///< It is empty if each task has its own command.
     std::string directory;
     std::string site;
-    std::vector<FailureGroup> failures;       ///< The largest group comes first.
-    std::vector<Duration> run_times;          ///< The run times of tasks that are done, the shortest first.
-    std::optional<std::int64_t> peak_memory;  ///< The highest peak among those tasks.
+    std::vector<FailureGroup> failures;  ///< The largest group comes first.
+    std::vector<Duration>
+        run_times;  ///< The run times of a sample of the tasks that are done, the shortest first.
+    std::optional<std::int64_t> peak_memory;  ///< The highest peak of all attempts.
+    std::optional<Duration> longest;          ///< The longest of all attempts that have succeeded.
+    std::int64_t ungrouped =
+        0;  ///< How many failed tasks are not in `failures` yet. Later requests group them.
+};
+
+/// Some of the tasks of one FailureGroup.
+struct FailedTasks {
+    std::vector<TaskIndex> indices;
+    std::vector<std::string> lines;  ///< The line or name of each, or "" for one that has none.
+    std::optional<TaskIndex> next;
 };
 
 struct GraphNode {
@@ -38,6 +42,46 @@ struct JobGraph {
     std::vector<GraphNode> nodes;
     std::vector<Edge> edges;
     bool is_whole = true;
+};
+
+/// A file to which a task has written one of its streams.
+struct StreamFile {
+    Stream stream = Stream::out;
+    std::string path;
+    std::string site;  ///< The site where the task ran.
+    /// It is absent if the gateway cannot read the file, as at a remote site or in site mode. A task at
+    /// `site` can.
+    std::optional<std::int64_t> size{};
+    std::optional<std::string> problem{};  ///< Why the file cannot be read at all.
+};
+
+struct StreamFiles {
+    std::vector<StreamFile> files;
+};
+
+/// A task as it would run now, in the terms of a file of tasks.
+struct DescribedTask {
+    std::string name;
+    std::vector<std::string> after{};
+    std::vector<std::string> command{};
+    std::string shell{};
+    Resources resources = Resources();
+    std::string site{};
+    std::map<std::string, std::string>
+        environment{};  ///< The variables that were given, and not those inherited.
+    std::string directory{};
+    std::string stdin_path{};
+    std::string stdout_path{};
+    std::string stderr_path{};
+    std::vector<InputFile> inputs{};
+    std::vector<std::string> outputs{};
+    std::optional<Container> container{};
+};
+
+struct DescribedJob {
+    std::string name;
+    std::string directory;
+    std::vector<DescribedTask> tasks;
 };
 
 }  // namespace htcgrid

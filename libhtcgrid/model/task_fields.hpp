@@ -53,7 +53,8 @@ struct RestOfJobDescription : JobDescription {};
 BOOST_DESCRIBE_STRUCT(RestOfJobDescription, (),
                       (private_directory, private_variables, private_files, run_once, after_failure,
                        after_each, labels, parameters, replace, varying_resources, max_memory, max_time,
-                       container, resume, source_paths, mail, qos, constraint, reservation, delegation))
+                       container, resume, source_paths, mail, qos, constraint, reservation, delegation,
+                       part_of))
 template <>
 struct MoreMembers<JobDescription> {
     using List = DescribedMembers<RestOfJobDescription>;

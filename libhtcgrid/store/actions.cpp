@@ -151,6 +151,38 @@ std::int64_t act_on_selection(Ledger& ledger, const Selection& selection, Action
     return affected;
 }
 
+/// Makes the task that has failed with this child job wait for it again, and so on up to the outermost
+/// workflow. Otherwise that would stay failed, and its own retry would repeat the child job's work.
+void retry_parent_task(Ledger& ledger, const JobRow& child) {
+    if (!child.parent_job) return;
+    const JobId job = *child.parent_job;
+    const TaskIndex index = child.parent_index.value_or(0);
+    db::Connection& connection = ledger.connection();
+    ledger.lock({job});
+    if (ledger.find(job) == nullptr) return;
+    const TaskState state = task_state(connection, job, index);
+    if (state == TaskState::done) return;
+    const std::string task = describe({job, index});
+    const db::Rows latest = connection.run(sql::find_child_job, job, index);
+    if (latest.empty() || latest.front().next<std::optional<JobId>>() != child.id)
+        fail(ErrorKind::conflict, "job {} is an earlier run of {}, which has run again since: retry job {}",
+             number(child.id), task, number(job));
+    if (!has_ended(state))
+        fail(ErrorKind::conflict,
+             "job {} belongs to {}, which is still {}: retry it when that task has ended", number(child.id),
+             task, name_of(state));
+    check_not_held(connection, job);
+    const bool had_ended = has_ended(ledger.find(job)->state());
+    connection.run(sql::await_retried_child_job, job, index);
+    act_on_selection(ledger, {job, only(index)}, Action::retry, {.cancelled = true});
+    connection.run(sql::forget_child_job_result, job, index);
+    ledger.revise_tasks(job, {index}, [&](const TaskLifecycle& waiting, Gate) {
+        ledger.count_active_child({job, waiting.group}, 1);
+        return waiting;
+    });
+    if (had_ended) retry_parent_task(ledger, *ledger.find(job));
+}
+
 }  // namespace
 
 AuditAction audit_action_of(Action action) {
@@ -214,7 +246,10 @@ api::Affected act(Database& database, const std::string& owner, const Target& ta
         const bool resumes = action == Action::release || action == Action::retry;
         if (resumes) check_not_held(ledger.connection(), target.job);
         const Selection selection = selection_of(target, request);
+        const bool had_ended = has_ended(ledger.find(target.job)->state());
         affected.tasks = act_on_selection(ledger, selection, action, request);
+        if (had_ended && !has_ended(ledger.find(target.job)->state()))
+            retry_parent_task(ledger, *ledger.find(target.job));
         if (resumes && affected.tasks > 0) forget_intervention(ledger.connection(), target.job);
         ledger.audit(
             {audit_action_of(action), target.job, owner, describe_affected(selection, affected.tasks)});

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "libhtcgrid/db/connection.hpp"
+#include "libhtcgrid/json/messages.hpp"
 
 namespace htcgrid::store {
 
@@ -11,5 +12,9 @@ void put_job_report(db::Connection& connection, const std::string& owner, JobId 
 
 [[nodiscard]] std::optional<std::string> find_job_report(db::Connection& connection, const std::string& owner,
                                                          JobId job);
+
+/// Stores what the job's status gives as its progress.
+void put_job_progress(db::Connection& connection, const std::string& owner, JobId job,
+                      const api::ProgressReport& report);
 
 }  // namespace htcgrid::store

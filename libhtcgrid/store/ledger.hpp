@@ -67,7 +67,9 @@ struct JobRow {
     bool has_revisions = false;
     bool has_mail = false;
 
-    [[nodiscard]] TaskState state() const { return job_state(counts, result, openness); }
+    [[nodiscard]] TaskState state() const {
+        return job_state(with_child_jobs_running(counts, active_children), result, openness);
+    }
     [[nodiscard]] bool has_only_final_task_left() const {
         return final_index && is_final_task_due(counts, active_children, is_open(openness));
     }

@@ -182,6 +182,20 @@ std::array<api::OutputFile, 2> measure_streams(db::Connection& connection, JobId
     return {out, err};
 }
 
+std::vector<std::string> read_ends_of_errors(db::Connection& connection, JobId job,
+                                             const std::vector<TaskStatus>& tasks, std::int64_t bytes) {
+    std::vector<OutputRange> ranges(tasks.size());
+    for (db::Row row : connection.run(sql::measure_errors, job, db::column(tasks, &TaskStatus::index),
+                                      db::column(tasks, &TaskStatus::attempts))) {
+        const auto position = row.next<std::size_t>() - 1;
+        const auto size = row.next<std::int64_t>();
+        ranges.at(position) = {tasks[position].index, tasks[position].attempts,
+                               api::output_number_of(Stream::err), std::max<std::int64_t>(size - bytes, 0),
+                               size};
+    }
+    return read_ranges(connection, job, ranges);
+}
+
 std::optional<api::OutputFile> find_output_file(db::Connection& connection, JobId job, TaskIndex index,
                                                 const std::string& name) {
     const db::Rows rows = connection.run(sql::find_output_file, job, index, db::bytea(name));

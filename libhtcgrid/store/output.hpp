@@ -41,6 +41,11 @@ struct FileQuery {
 [[nodiscard]] std::array<api::OutputFile, 2> measure_streams(db::Connection& connection, JobId job,
                                                              TaskIndex index);
 
+/// Returns the last bytes of what the newest attempt of each task has printed to its standard error.
+[[nodiscard]] std::vector<std::string> read_ends_of_errors(db::Connection& connection, JobId job,
+                                                           const std::vector<TaskStatus>& tasks,
+                                                           std::int64_t bytes);
+
 [[nodiscard]] std::optional<api::OutputFile> find_output_file(db::Connection& connection, JobId job,
                                                               TaskIndex index, const std::string& name);
 

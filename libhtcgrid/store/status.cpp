@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/node_version.hpp"
 #include "libhtcgrid/model/sweep.hpp"
 #include "libhtcgrid/model/work.hpp"
@@ -27,42 +28,24 @@ std::vector<JobStatus> read_jobs(db::Connection& connection, const std::optional
         const Amounts pools = read_request(row, job.resources);
         job.resources.named.merge(pools.as_numbers());
         row.read(job.submitted, job.started, job.ended, job.version, job.stopping, job.key, job.workflow,
-                 job.notice);
+                 job.notice, job.mean_run_time, job.part_of);
+        job.counts = with_child_jobs_running(job.counts, row.next<std::int64_t>());
         const auto openness = row.next<Openness>();
         job.open = is_open(openness);
         job.state = job_state(job.counts, row.next<std::optional<int>>(), openness);
-        if (const auto submitter = row.next<std::optional<JobId>>())
-            job.submitted_by = Target{*submitter, row.next<std::optional<TaskIndex>>()};
+        const auto submitter = row.next<std::optional<JobId>>();
+        const auto submitter_index = row.next<std::optional<TaskIndex>>();
+        if (submitter) job.submitted_by = Target{*submitter, submitter_index};
+        if (const auto unit = row.next<std::optional<std::string>>()) {
+            JobProgress& progress = job.progress.emplace(JobProgress{*unit});
+            row.read(progress.done, progress.total, progress.failed, progress.pace);
+        }
     }
     return jobs;
 }
 
 TaskStatus& task_at(std::vector<TaskStatus>& tasks, TaskIndex index) {
     return *std::ranges::lower_bound(tasks, index, {}, &TaskStatus::index);
-}
-
-void add_history(db::Connection& connection, JobId job, std::vector<TaskStatus>& tasks) {
-    for (db::Row row : connection.run(sql::read_attempts, job, db::column(tasks, &TaskStatus::index))) {
-        TaskStatus& task = task_at(tasks, row.next<TaskIndex>());
-        const Attempt& attempt = task.history.emplace_back(read_attempt(row));
-        if (has_ended(task.state)) {
-            task.exit_code = attempt.exit_code;
-            task.signal = attempt.signal;
-        }
-    }
-}
-
-void add_lines(db::Connection& connection, JobId job, std::vector<TaskStatus>& tasks) {
-    for (db::Row row : connection.run(sql::read_task_names, job, db::column(tasks, &TaskStatus::index))) {
-        TaskStatus& task = task_at(tasks, row.next<TaskIndex>());
-        row.read(task.line);
-    }
-    for (db::Row row : connection.run(sql::read_task_values, job, db::column(tasks, &TaskStatus::index))) {
-        TaskStatus& task = task_at(tasks, row.next<TaskIndex>());
-        const auto names = row.next<std::string_view>();
-        task.parameters = pair_up(names, row.next<std::string_view>());
-        task.line = describe_values(task.parameters);
-    }
 }
 
 /// The tasks must already have their histories.
@@ -99,7 +82,66 @@ void add_versions(db::Connection& connection, JobId job, std::vector<TaskStatus>
     }
 }
 
+void add_child_jobs(db::Connection& connection, JobId job, std::vector<TaskStatus>& tasks) {
+    const auto submits_child = [](const Attempt& attempt) {
+        return attempt.detail.starts_with(child_job_detail);
+    };
+    std::vector<TaskIndex> indices;
+    for (TaskStatus& task : tasks) {
+        if (std::ranges::none_of(task.history, submits_child)) continue;
+        indices.push_back(task.index);
+        task.history = with_child_jobs_as_attempts(task.history, task.state == TaskState::running);
+    }
+    if (indices.empty()) return;
+    for (db::Row row : connection.run(sql::read_child_jobs_of_tasks, job, db::column(indices))) {
+        TaskStatus& task = task_at(tasks, row.next<TaskIndex>());
+        row.read(task.child_job);
+    }
+}
+
+/// Like `read_spans`, but with the states that users are shown.
+std::vector<TaskSpan> read_shown_spans(db::Connection& connection, JobId job, TaskIndex from,
+                                       std::span<const TaskState> states, int limit) {
+    const std::vector<TaskSpan> running = read_spans_in_child_jobs(connection, job, from);
+    std::vector<TaskSpan> spans =
+        read_spans(connection, job, from, states, limit + static_cast<int>(running.size()));
+    if (running.empty()) return spans;
+    const auto first_index = [](const TaskSpan& span) { return span.indices.first; };
+    std::erase_if(spans, [&](const TaskSpan& span) {
+        return std::ranges::binary_search(running, span.indices.first, {}, first_index);
+    });
+    if (std::ranges::count(states, TaskState::running) > 0)
+        spans.insert(spans.end(), running.begin(), running.end());
+    std::ranges::sort(spans, {}, first_index);
+    if (std::ssize(spans) > limit) spans.resize(limit);
+    return spans;
+}
+
 }  // namespace
+
+void add_history(db::Connection& connection, JobId job, std::vector<TaskStatus>& tasks) {
+    for (db::Row row : connection.run(sql::read_attempts, job, db::column(tasks, &TaskStatus::index))) {
+        TaskStatus& task = task_at(tasks, row.next<TaskIndex>());
+        const Attempt& attempt = task.history.emplace_back(read_attempt(row));
+        if (has_ended(task.state)) {
+            task.exit_code = attempt.exit_code;
+            task.signal = attempt.signal;
+        }
+    }
+}
+
+void add_lines(db::Connection& connection, JobId job, std::vector<TaskStatus>& tasks) {
+    for (db::Row row : connection.run(sql::read_task_names, job, db::column(tasks, &TaskStatus::index))) {
+        TaskStatus& task = task_at(tasks, row.next<TaskIndex>());
+        row.read(task.line);
+    }
+    for (db::Row row : connection.run(sql::read_task_values, job, db::column(tasks, &TaskStatus::index))) {
+        TaskStatus& task = task_at(tasks, row.next<TaskIndex>());
+        const auto names = row.next<std::string_view>();
+        task.parameters = pair_up(names, row.next<std::string_view>());
+        task.line = describe_values(task.parameters);
+    }
+}
 
 std::vector<JobStatus> job_statuses(db::Connection& connection, const std::optional<std::string>& owner,
                                     std::span<const JobId> jobs) {
@@ -138,6 +180,37 @@ std::vector<JobStatus> list_jobs(db::Connection& connection, const std::optional
                      connection.run(listing, owner, query.before, query.limit).first_column<JobId>());
 }
 
+std::vector<JobStatus> search_jobs(db::Connection& connection, const std::string& owner, JobQuery query,
+                                   const JobFilter& filter) {
+    std::optional<bool> is_ended;
+    if (filter.state || query.unfinished)
+        is_ended = !query.unfinished && has_ended(filter.state.value_or(TaskState{}));
+    // A job's state is derived from its row and is not stored, so more rows are read than are wanted.
+    const int batch = filter.state ? std::max(query.limit, 200) : query.limit;
+    std::vector<JobStatus> found;
+    for (;;) {
+        const auto ids = connection
+                             .run(sql::search_jobs, owner, query.before, batch, printable(filter.name),
+                                  filter.since, filter.until, is_ended)
+                             .first_column<JobId>();
+        for (JobStatus& job : read_jobs(connection, owner, ids)) {
+            if (job.state == filter.state.value_or(job.state)) found.push_back(std::move(job));
+            if (std::ssize(found) == query.limit) return found;
+        }
+        if (std::ssize(ids) < batch) return found;
+        query.before = ids.back();
+    }
+}
+
+std::vector<TaskSpan> read_spans_in_child_jobs(db::Connection& connection, JobId job, TaskIndex from) {
+    std::vector<TaskSpan> spans;
+    for (db::Row row : connection.run(sql::list_tasks_in_child_jobs, job, from)) {
+        const auto index = row.next<TaskIndex>();
+        spans.push_back({job, only(index), {.state = TaskState::running, .attempts = row.next<int>()}});
+    }
+    return spans;
+}
+
 std::vector<TaskSpan> read_spans(db::Connection& connection, JobId job, TaskIndex from,
                                  std::span<const TaskState> states, int limit) {
     std::vector<TaskSpan> spans;
@@ -156,11 +229,11 @@ TaskState task_state(db::Connection& connection, JobId job, TaskIndex index) {
     return spans.front().lifecycle.state;
 }
 
-TaskPage read_tasks(db::Connection& connection, JobId job, const TaskQuery& query) {
+TaskPage read_bare_tasks(db::Connection& connection, JobId job, const TaskQuery& query) {
     const auto states = query.state ? std::span{&*query.state, 1} : std::span<const TaskState>{every_state};
     TaskPage page;
     for (const auto& [owning_job, indices, lifecycle] :
-         read_spans(connection, job, query.from, states, query.limit + 1)) {
+         read_shown_spans(connection, job, query.from, states, query.limit + 1)) {
         for (std::int64_t i = 0; i < size_of(indices) && !page.next; ++i) {
             if (std::ssize(page.tasks) == query.limit) {
                 page.next = index_at(indices, i);
@@ -172,10 +245,16 @@ TaskPage read_tasks(db::Connection& connection, JobId job, const TaskQuery& quer
             }
         }
     }
+    return page;
+}
+
+TaskPage read_tasks(db::Connection& connection, JobId job, const TaskQuery& query) {
+    TaskPage page = read_bare_tasks(connection, job, query);
     add_history(connection, job, page.tasks);
     add_lines(connection, job, page.tasks);
     add_versions(connection, job, page.tasks);
     if (query.with_work) add_work(connection, job, page.tasks);
+    add_child_jobs(connection, job, page.tasks);
     for (db::Row row : connection.run(sql::read_overflows, job, db::column(page.tasks, &TaskStatus::index),
                                       db::column(page.tasks, &TaskStatus::attempts))) {
         TaskStatus& task = page.tasks.at(row.next<std::size_t>() - 1);

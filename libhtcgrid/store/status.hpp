@@ -31,6 +31,17 @@ struct JobQuery {
                                                const std::optional<std::string>& owner,
                                                const JobQuery& query);
 
+struct JobFilter {
+    std::string name{};  ///< A part of the name, in any letter case.
+    std::optional<TaskState> state{};
+    std::optional<Timestamp> since{};
+    std::optional<Timestamp> until{};
+};
+
+/// Like `list_jobs`, but it returns only the jobs that match, and none that is listed under another job.
+[[nodiscard]] std::vector<JobStatus> search_jobs(db::Connection& connection, const std::string& owner,
+                                                 JobQuery query, const JobFilter& filter);
+
 [[nodiscard]] TaskPage task_page(db::Connection& connection, const std::string& owner, JobId job,
                                  const TaskQuery& query);
 
@@ -42,6 +53,14 @@ struct JobQuery {
 /// Returns the first spans in those states, clipped to begin at `from` or later.
 [[nodiscard]] std::vector<TaskSpan> read_spans(db::Connection& connection, JobId job, TaskIndex from,
                                                std::span<const TaskState> states, int limit);
+/// Returns the tasks whose work a child job is doing, as running. They are stored as waiting.
+[[nodiscard]] std::vector<TaskSpan> read_spans_in_child_jobs(db::Connection& connection, JobId job,
+                                                             TaskIndex from);
+/// The tasks have only their indices, states, reasons and numbers of attempts.
+[[nodiscard]] TaskPage read_bare_tasks(db::Connection& connection, JobId job, const TaskQuery& query);
+// These two take tasks in the order of their indices.
+void add_history(db::Connection& connection, JobId job, std::vector<TaskStatus>& tasks);
+void add_lines(db::Connection& connection, JobId job, std::vector<TaskStatus>& tasks);
 [[nodiscard]] TaskPage read_tasks(db::Connection& connection, JobId job, const TaskQuery& query);
 [[nodiscard]] Attempt read_attempt(db::Row& row);
 [[nodiscard]] api::Event read_event(db::Row& row);

@@ -122,7 +122,7 @@ std::optional<JobId> create_job(Ledger& ledger, const JobDescription& job, const
         job.submitted_by.value_or(Target{}).index, features.has_details, row.has_task_groups,
         features.has_retries, features.has_own_programs || features.has_names, db::bytea(spec.options),
         db::bytea(spec.secrets), db::bytea(stored_sources(job)), job.run_once, !job.parameters.empty(),
-        row.has_mail, printable(ledger.requester().subject));
+        row.has_mail, printable(ledger.requester().subject), job.part_of);
     if (added.empty()) return std::nullopt;
     row.id = added.front().next<JobId>();
     if (const AdmittedGroup& group = admitted.largest(); group.is_rounded)

@@ -1,8 +1,9 @@
 #include "libhtcgrid/store/summary.hpp"
 
 #include <algorithm>
-#include <map>
+#include <utility>
 
+#include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/model/states.hpp"
 #include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
@@ -12,8 +13,7 @@
 namespace htcgrid::store {
 namespace {
 
-constexpr int most_failures = 5000;
-constexpr std::size_t most_examples = 10;
+constexpr std::size_t most_followed_jobs = 64;
 constexpr int most_run_times = 2000;
 constexpr int edges_per_node = 5;
 
@@ -24,55 +24,17 @@ struct Outline {
     std::optional<TaskIndex> first_tried;
     std::optional<TaskIndex> last_tried;
     std::optional<TaskIndex> last_index;
+    std::optional<Duration> longest;
+    std::optional<std::int64_t> peak_memory;
 };
 
 Outline read_outline(db::Connection& connection, JobId job) {
     Outline it;
     connection.run(sql::read_job_outline, job)
         .front()
-        .read(it.has_edges, it.runs, it.site, it.first_tried, it.last_tried, it.last_index);
+        .read(it.has_edges, it.runs, it.site, it.first_tried, it.last_tried, it.last_index, it.longest,
+              it.peak_memory);
     return it;
-}
-
-/// Returns tasks with only their index, state and reason filled in.
-std::vector<TaskStatus> bare_tasks(db::Connection& connection, JobId job, TaskIndex from,
-                                   std::span<const TaskState> states, int limit) {
-    std::vector<TaskStatus> tasks;
-    for (const auto& [owning_job, indices, lifecycle] : read_spans(connection, job, from, states, limit)) {
-        for (std::int64_t i = 0; i < size_of(indices) && std::ssize(tasks) < limit; ++i)
-            tasks.push_back(
-                {.index = index_at(indices, i), .state = lifecycle.state, .reason = lifecycle.reason});
-    }
-    return tasks;
-}
-
-std::vector<FailureGroup> group_by_cause(std::span<const TaskStatus> failed) {
-    std::map<std::tuple<Reason, std::optional<int>, std::optional<int>>, FailureGroup> by_cause;
-    for (const TaskStatus& task : failed) {
-        const FailureGroup kind{task.reason.value_or(Reason::exit), task.exit_code, task.signal};
-        FailureGroup& group =
-            by_cause.try_emplace({kind.reason, kind.exit_code, kind.signal}, kind).first->second;
-        ++group.tasks;
-        if (group.examples.size() < most_examples) group.examples.push_back(task.index);
-    }
-    std::vector<FailureGroup> groups;
-    groups.reserve(by_cause.size());
-    for (auto& [cause, group] : by_cause) groups.push_back(std::move(group));
-    std::ranges::stable_sort(groups, std::greater{}, &FailureGroup::tasks);
-    return groups;
-}
-
-std::vector<FailureGroup> read_failures(db::Connection& connection, JobId job) {
-    std::vector<TaskStatus> failed =
-        bare_tasks(connection, job, 0, std::array{TaskState::failed}, most_failures);
-    for (db::Row row : connection.run(sql::read_last_endings, job, db::column(failed, &TaskStatus::index))) {
-        TaskStatus& task = failed.at(row.next<std::size_t>() - 1);
-        Attempt last;
-        row.read(last.reason, last.exit_code, last.signal);
-        if (last.reason == Reason::exit) task.exit_code = last.exit_code;
-        if (last.reason == Reason::signal) task.signal = last.signal;
-    }
-    return group_by_cause(failed);
 }
 
 /// Cuts the indices into `count` ranges of about the same length.
@@ -94,7 +56,6 @@ void add_run_times(db::Connection& connection, JobId job, const Outline& outline
     for (db::Row row : connection.run(sql::sample_successes, job, db::column(ranges, &IndexRange::first),
                                       db::column(ranges, &IndexRange::last), most_run_times / stretches)) {
         summary.run_times.push_back(row.next<Duration>());
-        summary.peak_memory = std::max(summary.peak_memory, row.next<std::optional<std::int64_t>>());
     }
 }
 
@@ -103,7 +64,8 @@ std::vector<IndexRange> add_nodes(db::Connection& connection, JobId job, int mos
                                   std::optional<TaskIndex> tail_end, JobGraph& graph) {
     std::vector<IndexRange> ranges;
     const auto take = [&](TaskIndex from, int count) {
-        const std::vector<TaskStatus> tasks = bare_tasks(connection, job, from, every_state, count);
+        const std::vector<TaskStatus> tasks =
+            read_bare_tasks(connection, job, {.from = from, .limit = count}).tasks;
         for (const TaskStatus& task : tasks)
             graph.nodes.push_back({.index = task.index, .state = task.state});
         if (!tasks.empty()) ranges.push_back({from, tasks.back().index});
@@ -124,21 +86,88 @@ void add_names(db::Connection& connection, JobId job, std::vector<GraphNode>& no
 
 }  // namespace
 
-JobSummary job_summary(db::Connection& connection, const std::string& owner, JobId job) {
-    JobSummary summary;
+std::shared_ptr<JobSummaries::Entry> JobSummaries::entry_for(JobId job) {
+    const std::scoped_lock lock{mutex_};
+    const auto known = std::ranges::find(entries_, job, &Entry::job);
+    if (known != entries_.end()) {
+        entries_.splice(entries_.begin(), entries_, known);
+    } else {
+        entries_.emplace_front(std::make_shared<Entry>())->job = job;
+        if (entries_.size() > most_followed_jobs) entries_.pop_back();
+    }
+    return entries_.front();
+}
+
+void JobSummaries::follow(db::Connection& connection, const std::string& owner, JobId job,
+                          const std::function<void(const JobStatus&, Followers&)>& use) {
+    static_cast<void>(job_status(connection, owner, job));  // Nobody else may hold up the owner's requests.
+    const std::shared_ptr<Entry> entry = entry_for(job);
+    const std::scoped_lock lock{entry->mutex};
     connection.read_consistently([&] {
         const JobStatus status = job_status(connection, owner, job);
+        // They are taken out, so that a failure cannot leave them half updated.
+        Followers followers = std::exchange(entry->followers, {});
+        const bool is_database_restored =
+            followers.submitted != status.submitted || followers.version > status.version;
+        if (is_database_restored) followers = {.submitted = status.submitted};
+        followers.version = status.version;
+        use(status, followers);
+        entry->followers = std::move(followers);
+    });
+}
+
+JobSummary JobSummaries::summary(db::Connection& connection, const std::string& owner, JobId job,
+                                 const ErrorFileReader& read_error_file) {
+    JobSummary summary;
+    follow(connection, owner, job, [&](const JobStatus& status, Followers& followers) {
         const Outline outline = read_outline(connection, job);
         const SharedSpec shared = read_shared_spec(connection, {job});
-        summary = {.directory = shared.defaults.directory.value_or(""), .site = outline.site};
+        followers.failures.update(connection, status, read_error_file);
+        const FailureGroups& failures = followers.failures.groups();
+        summary = {.directory = shared.defaults.directory.value_or(""),
+                   .site = outline.site,
+                   .failures = failures.groups(),
+                   .peak_memory = outline.peak_memory,
+                   .longest = outline.longest,
+                   .ungrouped = std::max<std::int64_t>(status.counts.failed - failures.size(), 0)};
         const Work work = job_status_with_work(connection, owner, job).work.value_or(Work{});
         if (!status.workflow)
             summary.command =
                 work.shell.empty() ? work.command : std::vector<std::string>{"bash", "-c", work.shell};
-        summary.failures = read_failures(connection, job);
         add_run_times(connection, job, outline, summary);
     });
     return summary;
+}
+
+FailedTasks JobSummaries::failed_tasks(db::Connection& connection, const std::string& owner, JobId job,
+                                       const std::string& group, const TaskQuery& query) {
+    FailedTasks page;
+    follow(connection, owner, job, [&](const JobStatus&, Followers& followers) {
+        const std::vector<TaskIndex> members = followers.failures.groups().members_of(group);
+        if (members.empty())
+            fail(ErrorKind::not_found, "job {} has no such group of failures: read its summary again",
+                 number(job));
+        page = {};
+        std::vector<TaskStatus> tasks;
+        auto member = std::ranges::lower_bound(members, query.from);
+        for (; member != members.end() && std::ssize(tasks) < query.limit; ++member)
+            tasks.push_back({.index = *member});
+        if (member != members.end()) page.next = *member;
+        add_lines(connection, job, tasks);
+        for (const TaskStatus& task : tasks) {
+            page.indices.push_back(task.index);
+            page.lines.push_back(task.line.value_or(""));
+        }
+    });
+    return page;
+}
+
+GroupedGraph JobSummaries::grouped_graph(db::Connection& connection, const std::string& owner, JobId job) {
+    GroupedGraph graph;
+    follow(connection, owner, job, [&](const JobStatus& status, Followers& followers) {
+        graph = followers.graph.read(connection, status);
+    });
+    return graph;
 }
 
 JobGraph job_graph(db::Connection& connection, const std::string& owner, JobId job, int most_nodes) {

@@ -95,7 +95,7 @@ TaskFacts gather(db::Connection& connection, const std::string& owner, const Tar
     for (db::Row row : connection.run(sql::read_job_scheduling, target.job)) {
         demand = read_queue(row).demand;
         row.read(facts.is_race, need.program, demand.usual_time, facts.max_running, facts.last_own_index,
-                 facts.jobs_ahead, final_index, facts.stops_only_by_abort, facts.tasks_in_child_jobs);
+                 facts.jobs_ahead, final_index, facts.stops_only_by_abort);
     }
     facts.is_final = final_index == facts.task.index;
     for (db::Row row : connection.run(sql::find_blocking_parent, target.job, facts.task.index)) {

@@ -89,3 +89,10 @@ update dependency set gate = $2 where parent_job = $1 and parent_index = -2;
 
 -- name: is_race
 select is_race from job where id = $1;
+
+-- name: await_retried_child_job
+insert into dependency (parent_job, parent_index, child_job, child_index, gate)
+values ($1, -3, $1, $2, 'closed') on conflict do nothing;
+
+-- name: forget_child_job_result
+update child_job set is_consumed = false, result = null, problem = null where job_id = $1 and task_index = $2;

@@ -100,3 +100,11 @@ delete from output_file where job_id = $1 and task_index = $2 and name = $3;
 
 -- name: find_output_file
 select attempt, output_number, size from output_file where job_id = $1 and task_index = $2 and name = $3 limit 1;
+
+-- name: measure_errors
+select position, size
+from (select unnest($2::integer[]) as index, unnest($3::integer[]) as number,
+             generate_subscripts($2, 1) as position) as wanted,
+     lateral (select byte_offset + coalesce(stored_size, octet_length(data)) as size from output_chunk
+              where job_id = $1 and task_index = index and attempt = number and output_number = 2
+              order by byte_offset desc limit 1) as found;

@@ -38,13 +38,14 @@ as (select unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::integer[]), un
            unnest($9::integer[]), unnest($10::bigint[]), unnest($11::bigint[]), unnest($12::text[]),
            unnest($13::bigint[]), unnest($14::integer[])),
 sums as (
-    select launcher, job, reason, owner, project, attempts, started, cpu_us, peak_memory,
+    select launcher, job, reason, owner, project, attempts, started, cpu_us, peak_memory, longest_us,
            case when reason in ('launcher_lost', 'launcher_stopped') then 0 else attempts end as tasks,
            seconds * cores_taken(needs, case mode when 'co' then (select cores from launcher where id = sums.launcher) end)
                as core_seconds
     from (select launcher, job, queue_id, reason, count(*) as attempts, min(started) as started,
                  coalesce(sum((ended - started)::double precision), 0) / 1e6 as seconds,
-                 coalesce(sum(cpu_us::double precision), 0) as cpu_us, max(peak_memory) as peak_memory
+                 coalesce(sum(cpu_us::double precision), 0) as cpu_us, max(peak_memory) as peak_memory,
+                 max(ended - started) as longest_us
           from reported group by launcher, job, queue_id, reason) as sums,
          queue_by_id(queue_id) as needs),
 counted as (
@@ -60,9 +61,11 @@ records as (
     update job_record
     set tasks = job_record.tasks + more.tasks, core_seconds = job_record.core_seconds + more.core_seconds,
         cpu_seconds = cpu_seconds + cpu_us / 1e6, started_at = least(started_at, from_microseconds(started)),
-        peak_memory = greatest(job_record.peak_memory, more.peak_memory)
+        peak_memory = greatest(job_record.peak_memory, more.peak_memory),
+        longest_us = greatest(job_record.longest_us, more.longest_us)
     from (select job, sum(tasks) as tasks, sum(core_seconds) as core_seconds, sum(cpu_us) as cpu_us,
-                 min(started) as started, max(peak_memory) as peak_memory
+                 min(started) as started, max(peak_memory) as peak_memory,
+                 max(longest_us) filter (where reason is null) as longest_us
           from sums group by job) as more,
          lateral (select ctid from job_record where job_id = job and number = 0 offset 0) as found
     where job_record.ctid = found.ctid)

@@ -4,9 +4,13 @@ select job.id, held, waiting, ready, running, done, failed, cancelled, name, job
        submitted_at, started_at, ended_at, version,
        (select count(*) from claim_with_pending_action where job_id = job.id), coalesce(key, ''), is_workflow,
        coalesce(notice, case when ended_at is null and started_at is null then 'held until ' || awaited end),
-       openness, result, submitter_job, submitter_index
+       run_us / nullif(runs, 0), main_job,
+       case when active_children > 0 then (select count(*) from tasks_in_child_jobs(job.id)) else 0 end,
+       openness, result, submitter_job, submitter_index,
+       progress_unit, progress_done, progress_total, progress_failed, progress_pace_us
 from unnest($2::bigint[]) with ordinality as wanted (id, position),
-     lateral (select * from job where id = wanted.id offset 0) as job,
+     lateral (select *, case when part_of is not null then main_job_of(job) end as main_job
+              from job where id = wanted.id offset 0) as job,
      lateral (select * from queue where id = job.queue_id offset 0) as queue
 where $1::text is null or job.owner = $1 order by position;
 
@@ -15,6 +19,16 @@ select id from job where owner = $1 and id < $2 and parent_job is null order by 
 
 -- name: list_unfinished_jobs
 select id from job where owner = $1 and id < $2 and ended_at is null and parent_job is null
+order by id desc limit $3;
+
+-- name: search_jobs
+-- A null stands for any time, or in $7 for jobs that have ended and those that have not.
+select id from job
+where owner = $1 and id < $2 and parent_job is null and strpos(lower(name), lower($4)) > 0
+  and submitted_at >= coalesce(from_microseconds($5), '-infinity')
+  and submitted_at < coalesce(from_microseconds($6), 'infinity')
+  and (ended_at is not null) = coalesce($7, ended_at is not null)
+  and (part_of is null or main_job_of(job) is null)
 order by id desc limit $3;
 
 -- name: list_jobs_of_all_users
@@ -43,6 +57,14 @@ union all
  where job_id = $1 and task_index >= $2 and state = any ($3::task_state[])
  order by task_index limit $4)
 order by last_index limit $4;
+
+-- name: list_tasks_in_child_jobs
+select index, attempts from tasks_in_child_jobs($1) where index >= $2 order by index;
+
+-- name: read_child_jobs_of_tasks
+select index, submitted_job
+from unnest($2::integer[]) as wanted (index),
+     lateral (select submitted_job from child_job where job_id = $1 and task_index = index offset 0) as found;
 
 -- name: read_attempts
 select index, number, (select host from launcher where id = launcher_id), started_at, ended_at, reason,
@@ -85,7 +107,7 @@ select queue.id, queue.owner, project, site, cpus, memory, amounts, time_limit_u
        (select count(*) from job as other
         where other.owner = job.owner and other.ended_at is null and other.runnable
           and other.priority > job.priority),
-       final_index, max_failures is null, active_children
+       final_index, max_failures is null
 from job join queue on queue.id = queue_id where job.id = $1;
 
 -- name: read_task_group_scheduling

@@ -5,22 +5,21 @@ select has_edges, runs, (select site from queue where id = queue_id),
        (select task_index from attempt where job_id = $1 order by task_index limit 1),
        (select task_index from attempt where job_id = $1 order by task_index desc limit 1),
        greatest((select last_index from task_span where job_id = $1 order by last_index desc limit 1),
-                (select task_index from claim where job_id = $1 order by task_index desc limit 1))
+                (select task_index from claim where job_id = $1 order by task_index desc limit 1)),
+       (select max(longest_us) from job_record where job_id = $1),
+       (select nullif(max(peak_memory), 0) from job_record where job_id = $1)
 from job where id = $1;
 
--- name: read_last_endings
-select position, reason, exit_code, signal
-from unnest($2::integer[]) with ordinality as wanted (index, position),
-     lateral (select reason, exit_code, signal from attempt where job_id = $1 and task_index = index
-              order by number desc limit 1) as found;
-
 -- name: sample_successes
--- Returns the successes among the first $4 attempts of each range of indices.
-select (1000000 * extract(epoch from ended_at - started_at))::bigint as run_us, peak_memory
+-- Returns the successes among the first $4 attempts of each range of indices. The attempts of a task with a child
+-- job say nothing of how long its work took.
+select (1000000 * extract(epoch from ended_at - started_at))::bigint as run_us
 from (select unnest($2::integer[]) as first, unnest($3::integer[]) as last) as wanted,
-     lateral (select started_at, ended_at, reason, peak_memory from attempt
+     lateral (select task_index, started_at, ended_at, reason from attempt
               where job_id = $1 and task_index between first and last order by task_index limit $4) as found
-where reason is null and started_at is not null order by run_us;
+where reason is null and started_at is not null
+  and not exists (select from child_job where job_id = $1 and task_index = found.task_index offset 0)
+order by run_us;
 
 -- name: read_edges_between
 -- Returns the edges from the tasks $2 into the ranges $3 to $4.
@@ -31,3 +30,14 @@ from unnest($2::integer[]) as parents (index), (select unnest($3::integer[]) as 
               where parent_job = $1 and parent_index = index and child_job = $1 and child_index between first and last
               offset 0) as found
 limit $5;
+
+-- name: read_edges_within_job
+select parent_index, child_index
+from (select * from dependency where parent_job = $1 and parent_index >= 0 offset 0) as edge
+where child_job = $1 and child_index >= 0;
+
+-- name: read_final_task
+select has_edges, final_index from job where id = $1;
+
+-- name: read_last_event
+select coalesce((select seq from event where job_id = $1 order by seq desc limit 1), 0);

@@ -9,6 +9,7 @@
 #include "libhtcgrid/store/drains.hpp"
 #include "libhtcgrid/store/interventions.hpp"
 #include "libhtcgrid/store/launchers.hpp"
+#include "libhtcgrid/store/service_health.hpp"
 #include "libhtcgrid/store/shares.hpp"
 #include "libhtcgrid/store/status.hpp"
 
@@ -49,6 +50,10 @@ Response show_admin_status(Call& call) {
                             .bans = store::list_bans(call.connection)};
     if (const std::vector<Outage> outages = current_outages(call.context, call.connection); !outages.empty())
         status.problem = explain_outages(outages, call.context.is_site_mode);
+    for (const Outage role : {Outage::dispatcher, Outage::controller})
+        status.services.push_back(
+            {std::string{name_of(role)},
+             store::count_working_copies(call.connection, call.context.settings->lease, role)});
     const std::vector<store::NodeRecord> nodes = store::read_nodes(call.connection);
     const DrainList drains = store::read_drains(call.connection);
     for (const Drain& one : drains.all()) {

@@ -30,6 +30,19 @@ std::optional<std::string> Call::chosen_user(std::optional<std::string> otherwis
     return user ? std::optional{printable(*user)} : std::nullopt;
 }
 
+std::optional<TaskState> Call::state() const {
+    const std::optional<std::string> name = parameter("state");
+    return name ? std::optional{parse_name<TaskState>(*name)} : std::nullopt;
+}
+
+TaskQuery Call::task_query() const {
+    return {.from = integer("from", 0), .limit = limit(), .state = state()};
+}
+
+store::JobQuery Call::job_query() const {
+    return {JobId{integer("before", number(store::JobQuery{}.before))}, limit(), flag("unfinished")};
+}
+
 void check_user_of_empty_answer(const std::optional<std::string>& user) {
     if (user && !auth::is_subject(*user) && !find_account(*user))
         fail(ErrorKind::not_found, "this host knows no account {}, and nothing was found for that name",

@@ -7,6 +7,7 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/url.hpp"
 #include "libhtcgrid/json/json.hpp"
+#include "libhtcgrid/store/status.hpp"
 #include "libhtcgrid/store/submit.hpp"
 #include "server/api/routes.hpp"
 
@@ -65,6 +66,9 @@ struct Call {
 
     [[nodiscard]] bool flag(std::string_view name) const { return integer(name, 0, 0, 1) == 1; }
     [[nodiscard]] int limit() const { return integer<int>("limit", 1000, 1, limits::page_rows); }
+    [[nodiscard]] std::optional<TaskState> state() const;
+    [[nodiscard]] TaskQuery task_query() const;
+    [[nodiscard]] store::JobQuery job_query() const;
     [[nodiscard]] Target target() const { return parse_target(path_argument); }
 
     [[nodiscard]] JobId job() const {

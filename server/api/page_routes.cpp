@@ -3,11 +3,15 @@
 #include "infoprovider/history.hpp"
 #include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/store/bans.hpp"
+#include "libhtcgrid/store/description.hpp"
+#include "libhtcgrid/store/drafts.hpp"
 #include "libhtcgrid/store/history.hpp"
 #include "libhtcgrid/store/job_reports.hpp"
 #include "libhtcgrid/store/logins.hpp"
+#include "libhtcgrid/store/results.hpp"
 #include "libhtcgrid/store/summary.hpp"
 #include "server/api/authenticator.hpp"
+#include "server/api/stream_files.hpp"
 #include "server/http/browser_security.hpp"
 #include "workflow/campaign_report.hpp"
 
@@ -35,9 +39,10 @@ Response make_link(Call& call) {
 Response log_in(Call& call) {
     const auto request = api::parse_request<api::LoginRequest>(std::move(call.body));
     const Peer& peer = *call.request.peer;
-    const api::Login login = store::open_link(call.connection, request.code, peer.is_remote());
+    api::Login login = store::open_link(call.connection, request.code, peer.is_remote());
     check_own_connection(peer, login.user);
     if (!call.context.is_admin(login.user)) store::check_not_banned(call.connection, login.user);
+    login.admin = call.context.is_admin(login.user) && !peer.is_remote();
     return json(login);
 }
 
@@ -57,7 +62,8 @@ Response show_history(Call& call) {
 }
 
 Response show_summary(Call& call) {
-    return json(store::job_summary(call.connection, call.owner, call.job()));
+    return json(
+        call.context.summaries->summary(call.connection, call.owner, call.job(), error_file_reader(call)));
 }
 
 Response show_campaign(Call& call) {
@@ -74,6 +80,50 @@ Response report_campaign(Call& call) {
 
 Response show_graph(Call& call) {
     return json(store::job_graph(call.connection, call.owner, call.job(), call.limit()));
+}
+
+Response show_grouped_graph(Call& call) {
+    return json(call.context.summaries->grouped_graph(call.connection, call.owner, call.job()));
+}
+
+Response list_failed_tasks(Call& call) {
+    return json(call.context.summaries->failed_tasks(
+        call.connection, call.owner, call.job(), call.parameter("group").value_or(""), call.task_query()));
+}
+
+Response show_results(Call& call) {
+    return json(store::result_page(call.connection, call.owner, call.job(), call.task_query()));
+}
+
+Response show_description(Call& call) {
+    return json(store::describe_job(call.connection, call.owner, call.job()));
+}
+
+Response report_progress(Call& call) {
+    store::put_job_progress(call.connection, call.owner, call.job(),
+                            api::parse_request<api::ProgressReport>(std::move(call.body)));
+    return {.body = "{}"};
+}
+
+Response search_jobs(Call& call) {
+    const auto time_in = [&](std::string_view name) -> std::optional<Timestamp> {
+        if (!call.parameter(name)) return std::nullopt;
+        constexpr std::int64_t latest = 100'000'000'000;
+        return Timestamp{std::chrono::seconds{call.integer<std::int64_t>(name, 0, 0, latest)}};
+    };
+    const store::JobFilter filter{call.parameter("name").value_or(""), call.state(), time_in("since"),
+                                  time_in("until")};
+    return json(api::JobList{store::search_jobs(call.connection, call.owner, call.job_query(), filter)});
+}
+
+Response show_draft(Call& call) {
+    return json(store::read_draft(call.connection, call.owner, parse_name<api::Form>(call.path_argument)));
+}
+
+Response save_draft(Call& call) {
+    store::put_draft(call.connection, call.owner, parse_name<api::Form>(call.path_argument),
+                     api::parse_request<api::Draft>(std::move(call.body)));
+    return {.body = "{}"};
 }
 
 }  // namespace htcgrid::server

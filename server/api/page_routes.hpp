@@ -13,5 +13,13 @@ Response show_summary(Call& call);
 Response show_graph(Call& call);
 Response show_campaign(Call& call);
 Response report_campaign(Call& call);
+[[nodiscard]] Response show_grouped_graph(Call& call);
+[[nodiscard]] Response list_failed_tasks(Call& call);
+[[nodiscard]] Response show_results(Call& call);
+[[nodiscard]] Response show_description(Call& call);
+[[nodiscard]] Response report_progress(Call& call);
+[[nodiscard]] Response search_jobs(Call& call);
+[[nodiscard]] Response show_draft(Call& call);
+[[nodiscard]] Response save_draft(Call& call);
 
 }  // namespace htcgrid::server

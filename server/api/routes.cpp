@@ -32,6 +32,7 @@
 #include "server/api/health_routes.hpp"
 #include "server/api/page_routes.hpp"
 #include "server/api/site_routes.hpp"
+#include "server/api/stream_files.hpp"
 #include "server/background/mail.hpp"
 
 namespace htcgrid::server {
@@ -83,10 +84,8 @@ Response close_job(Call& call) {
 }
 
 Response list_jobs(Call& call) {
-    store::JobQuery query{.limit = call.limit(), .unfinished = call.flag("unfinished")};
-    query.before = JobId{call.integer("before", number(query.before))};
     const std::optional<std::string> user = call.chosen_user(call.owner);
-    const api::JobList list{store::list_jobs(call.connection, user, query)};
+    const api::JobList list{store::list_jobs(call.connection, user, call.job_query())};
     if (list.jobs.empty() && user != call.owner &&
         store::list_jobs(call.connection, user, {.limit = 1}).empty())
         check_user_of_empty_answer(user);
@@ -113,8 +112,8 @@ Response show_job(Call& call) {
 }
 
 Response show_tasks(Call& call) {
-    TaskQuery query{.from = call.integer("from", 0), .limit = call.limit(), .with_work = call.flag("work")};
-    if (const auto state = call.parameter("state")) query.state = parse_name<TaskState>(*state);
+    TaskQuery query = call.task_query();
+    query.with_work = call.flag("work");
     const std::string owner = call.status_reader();
     TaskPage page = store::task_page(call.connection, owner, call.job(), query);
     if (owner == call.owner) return json(page);
@@ -257,7 +256,8 @@ enum class Access : std::uint8_t {
     // The caller must be on the Unix socket, or a token or ticket could outlive the credential that asked for
     // it.
     local,
-    admin,  // The caller must be an administrator, and on the Unix socket.
+    admin,          // The caller must be an administrator, and on the Unix socket.
+    admin_on_page,  // This is like `admin`, but a login on the page's loopback port will do too.
 };
 
 struct Route {
@@ -270,6 +270,7 @@ struct Route {
 constexpr auto routes = std::to_array<Route>({
     {"POST", "/v1/jobs", submit, Access::can_run_tasks},
     {"GET", "/v1/jobs", list_jobs},
+    {"GET", "/v1/search", search_jobs},
     {"POST", "/v1/listing", list_jobs_with_tasks},
     {"GET", "/v1/jobs/*", show_job},
     {"GET", "/v1/jobs/*/tasks", show_tasks},
@@ -280,6 +281,11 @@ constexpr auto routes = std::to_array<Route>({
     {"GET", "/v1/jobs/*/why", explain},
     {"GET", "/v1/jobs/*/summary", show_summary},
     {"GET", "/v1/jobs/*/graph", show_graph},
+    {"GET", "/v1/jobs/*/grouped-graph", show_grouped_graph},
+    {"GET", "/v1/jobs/*/failures", list_failed_tasks},
+    {"GET", "/v1/jobs/*/results", show_results},
+    {"GET", "/v1/jobs/*/description", show_description},
+    {"PUT", "/v1/jobs/*/progress", report_progress},
     {"GET", "/v1/jobs/*/campaign", show_campaign},
     {"PUT", "/v1/jobs/*/campaign", report_campaign},
     {"POST", "/v1/jobs/*/cancel", with_reserve<act>},
@@ -291,6 +297,8 @@ constexpr auto routes = std::to_array<Route>({
     {"POST", "/v1/jobs/*/purge-done", with_reserve<purge_done_tasks>},
     {"GET", "/v1/jobs/*/files", list_files},
     {"GET", "/v1/jobs/*/piece", send_piece},
+    {"GET", "/v1/jobs/*/stream-files", list_stream_files},
+    {"GET", "/v1/jobs/*/stream-piece", send_stream_file_piece},
     {"POST", "/v1/jobs/*/delivered", mark_delivered},
     {"POST", "/v1/files/*", offer_file, Access::can_run_tasks},
     {"PUT", "/v1/files/*", take_piece, Access::can_run_tasks},
@@ -323,15 +331,17 @@ constexpr auto routes = std::to_array<Route>({
     {"POST", "/v1/links", make_link},
     {"POST", "/v1/login", log_in, Access::anybody},
     {"POST", "/v1/logout", log_out},
+    {"GET", "/v1/drafts/*", show_draft},
+    {"PUT", "/v1/drafts/*", save_draft},
     {"POST", "/v1/admin/jobs/*/cancel", with_reserve<intervene>, Access::admin},
     {"POST", "/v1/admin/jobs/*/hold", with_reserve<intervene>, Access::admin},
     {"POST", "/v1/admin/jobs/*/release", intervene, Access::admin},
-    {"GET", "/v1/admin/status", show_admin_status, Access::admin},
-    {"POST", "/v1/admin/ban", with_reserve<ban>, Access::admin},
-    {"POST", "/v1/admin/unban", unban, Access::admin},
-    {"POST", "/v1/admin/drain", drain, Access::admin},
+    {"GET", "/v1/admin/status", show_admin_status, Access::admin_on_page},
+    {"POST", "/v1/admin/ban", with_reserve<ban>, Access::admin_on_page},
+    {"POST", "/v1/admin/unban", unban, Access::admin_on_page},
+    {"POST", "/v1/admin/drain", drain, Access::admin_on_page},
     {"POST", "/v1/admin/close", close_gateway, Access::admin},
-    {"POST", "/v1/admin/resume", resume, Access::admin},
+    {"POST", "/v1/admin/resume", resume, Access::admin_on_page},
     {"POST", "/v1/admin/reload", reload_settings, Access::admin},
     {"POST", "/v1/admin/access", list_access, Access::admin},
     {"POST", "/v1/admin/revoke", revoke_access, Access::admin},
@@ -347,11 +357,12 @@ bool allows_anonymous(Access access, const Peer& peer) {
 }
 
 void check_access(const ApiContext& context, Access access, const std::string& user, const Peer& peer) {
+    if (access == Access::admin_on_page && peer.is_plain && context.is_admin(user)) return;
     if (access >= Access::local && !peer.uid)
         fail(ErrorKind::forbidden, "{} only on the gateway's own machine, through its socket",
-             access == Access::admin ? "the gateway is administered" : "a token or a ticket is made");
+             access >= Access::admin ? "the gateway is administered" : "a token or a ticket is made");
     if (access == Access::can_run_tasks) static_cast<void>(context.account(user));
-    if (access == Access::admin && !context.is_admin(user))
+    if (access >= Access::admin && !context.is_admin(user))
         fail(ErrorKind::forbidden, "only the gateway's administrators may do that");
 }
 
@@ -360,7 +371,7 @@ auth::Scope scope_for(const Route& route) {
     const std::string_view last = route.path.substr(route.path.rfind('/') + 1);
     if (route.method == "GET" || is_listed(last, "listing delivered logout")) return auth::Scope::read;
     if (is_listed(last, "cancel purge purge-done")) return auth::Scope::cancel;
-    const bool is_for_new_work = is_listed(last, "jobs tasks close retry test") ||
+    const bool is_for_new_work = is_listed(last, "jobs tasks close retry test progress") ||
                                  route.path == "/v1/files/*" || route.path == "/v1/delegations/*";
     return is_for_new_work ? auth::Scope::create : auth::Scope::modify;
 }

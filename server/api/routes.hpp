@@ -11,6 +11,7 @@
 #include "libhtcgrid/model/health.hpp"
 #include "libhtcgrid/model/overview.hpp"
 #include "libhtcgrid/store/database.hpp"
+#include "libhtcgrid/store/summary.hpp"
 #include "server/api/authenticator.hpp"
 #include "server/api/disk_space.hpp"
 #include "server/api/rate_limit.hpp"
@@ -38,6 +39,7 @@ struct ApiContext {
     AccountFilter admits;                      ///< It is empty in personal mode.
     /// It is null in site mode, where the operator manages the database's disk.
     DiskSpace* disk = nullptr;
+    std::shared_ptr<store::JobSummaries> summaries = std::make_shared<store::JobSummaries>();
 };
 
 [[nodiscard]] std::vector<Outage> current_outages(const ApiContext& context, db::Connection& connection);

@@ -298,3 +298,23 @@ def test_one_that_cannot_be_met_or_read_is_refused_before_any_allocation(grid, c
     grid.write({"it's.toml": saved.strip()})
     layout = grid.json("campaign", "it's.toml", "--dry-run")["components"]
     assert [(one["site"], one["processes"]) for one in layout] == [("a", 2), ("b", 1)]
+
+
+def test_a_retry_of_a_campaign_that_has_given_up_or_was_stopped_goes_on(grid, campaign):
+    site = StandIn(grid, name="a").add()
+    grid.write({"air.1": "exit 3"})
+    job = campaign.describe(TOP + "tries = 1\n").submit()
+    campaign.end_leg(1)
+    grid.cli("wait", job, status=1)
+    until(lambda: not site.live())
+    grid.cli("retry", job)
+    campaign.await_start(2)
+    grid.cli("campaign", "it's.toml", "--stop")
+    grid.cli("retry", job, "--cancelled")
+    for leg in (3, 4):
+        campaign.end_leg(leg)
+    grid.cli("wait", job)
+    until(lambda: not grid.json("list", "--unfinished", "--parts")["jobs"])
+    [listed] = grid.json("list")["jobs"]
+    assert [listed["progress"][name] for name in ("done", "total", "failed")] == [3, 3, 1]
+    assert {part["part_of"] for part in grid.json("list", "--parts")["jobs"]} == {None, job}

@@ -133,7 +133,11 @@ def tour_jobs(call, grid):
     assert call("getOutput", job, to=2)["tasks"][1]["overflow"]
     assert call("listEvents", job, after=0)["events"]
     assert "3" in call("explain", f"{job}.3")["why"]
-    assert [group["examples"] for group in call("getSummary", job)["failures"]] == [[3], [4]]
+    groups = call("getSummary", job)["failures"]
+    assert [group["examples"] for group in groups] == [[3], [4]]
+    assert call("listFailedTasks", job, group=groups[0]["id"])["lines"] == ["fail"]
+    assert call("getResults", job, limit=2)["next"] == 3
+    assert [found["id"] for found in call("searchJobs", name="S", state="failed")["jobs"]] == [job]
     assert call("listJobsWithTasks", body={"states": ["failed"]})["jobs"][0]["tasks"][0]["reason"] == "exit"
     assert call("update", f"{job}.3", body={"changes": {"priority": 1}})["tasks"] == 1
     assert call("getInfo", disk=1)["disk"]
@@ -191,6 +195,30 @@ def tour_jobs(call, grid):
     assert call("getCampaign", job) == CAMPAIGN
     call("purge", str(job))
     assert grid.sql("select count(*) from job_report") == "0"
+
+
+def tour_page(call, grid):
+    grid.write({"in": "", "steps": '{"name": "a", "shell": "exit 1", "stdout": "o", "stderr": "/none/e"}\n'})
+    failed = grid.submit("--tasks", "steps")
+    wait_for(call, failed)
+    grid.write({"o": "printed"})
+    assert [bool(file["problem"]) for file in call("listStreamFiles", f"{failed}.1")["files"]] == [True, False]
+    assert call("getStreamFilePiece", f"{failed}.1", stream="stdout", offset=1) == b"rinted"
+
+    first = {"name": "a", "command": ["true"], "inputs": [{"name": "a", "digest": DIGEST}], "outputs": ["b"]}
+    second = {"name": "b", "after": ["a"], "shell": "true", "environment": ["A=b"]}
+    second["container"] = LIMITS["container"]
+    job = call("submitJob", body={"tasks": [first, second], "hold": True})["id"]
+    assert [task["after"] for task in call("getDescription", job)["tasks"]] == [[], ["a"]]
+    assert call("getGroupedGraph", job)["edges"] == [{"parent": 0, "child": 1}]
+    call("reportProgress", job, body={**PROGRESS, "earlier_jobs": [failed]})
+    assert call("getJob", job)["progress"] == PROGRESS and call("getJob", failed)["part_of"] == job
+    call("cancel", str(job))
+
+    grid.write({"outer.dag": "SUBDAG EXTERNAL inner x.dag"})
+    assert call("listTasks", grid.json("dag", "outer.dag", "--wait")["id"])["tasks"][0]["child_job"]
+    call("putDraft", "job", body={"text": "typed"})
+    assert (call("getDraft", "job"), call("getDraft", "workflow")) == ({"text": "typed"}, {"text": ""})
 
 
 def delegate(call):
@@ -292,10 +320,11 @@ def tour_administration(call, grid):
     assert call("getLoad")["gatekeeper_port"]
 
 
-TOURS = [tour_jobs, tour_files, tour_gateway, tour_administration, tour_sites]
+TOURS = [tour_jobs, tour_files, tour_page, tour_gateway, tour_administration, tour_sites]
 # Only a gateway in trouble has values for these.
 UNSEEN = {"quarantined", "host", "time_left", "problem", "warnings", "outages"}
-UNSEEN = [*UNSEEN, "next", "next"]  # Only long listings of tasks and of accounting have one.
+UNSEEN = [*UNSEEN, *["next"] * 3]  # Only long listings of tasks, of failures and of accounting have one.
+UNSEEN.append("task")  # Each described task has its own inputs.
 UNSEEN.append("problem")  # The status for administrators has one too, in an outage.
 
 
@@ -325,7 +354,7 @@ def test_every_operation_is_refused_to_those_it_is_not_for(gram):
         assert status_for(stranger) == (200 if operation.access == "anybody" else 403), name
         for caller in (holder, Caller(gram.grid, gram.ann)):
             is_refused = status_for(caller) == 403
-            assert is_refused == (operation.access in ("local", "admin")), name
+            assert is_refused == (operation.access in ("local", "admin", "admin_on_page")), name
 
 
 def assert_defaults(schema, shown, but=()):
@@ -420,7 +449,11 @@ LIMITS = {
 SHARE = {"kind": "project", "name": "a", "members": ["root"], "restart_budget": True}
 SHARE |= dict.fromkeys(("weight", "max_cores", "max_gpus", "max_stored", "core_hours"), 1)
 DRAIN = {"scope": "node", "name": "a", "reason": "a", "deadline": 1}
+PROGRESS = {"unit": "shard", "done": 1.5, "total": 2, "failed": 0, "pace": 1}
 BODIES = [
+    ("reportProgress", {**PROGRESS, "earlier_jobs": [1]}),
+    ("putDraft", {"text": "a"}),
+    ("submitJob", {"command": ["true"], "part_of": 1}),
     ("reportCampaign", CAMPAIGN),
     ("submitJob", JOB),
     ("submitJob", {"command": ["cat", "{}"], "lines": ["a"], "stdin_digest": DIGEST}),
@@ -469,7 +502,7 @@ BODIES = [
     ("readAccounting", {"since": 1, "until": 2, "user": "a", "after": "1/1/1"}),
 ]
 SUBJECTS = {"job": 1, "target": "1", "site": "batch", "digest": DIGEST, "pool": "solver", "partition": 999}
-SUBJECTS["delegation"] = "mine"
+SUBJECTS |= {"delegation": "mine", "form": "job"}
 # A schema cannot tell whether a value suits the others, or what the gateway has.
 UNSUITED = "there is no site|no site (gives|can run)|which the job lacks|cobalt-bgl starts|link has been used"
 UNSUITED += "|needs batch sites|must start above|has used up|has been stopped|runs backwards"

@@ -1,9 +1,6 @@
 """The status page, in a real browser."""
 
-import os
 import re
-import tempfile
-from pathlib import Path
 
 from selenium.webdriver.common.keys import Keys
 
@@ -63,11 +60,11 @@ def test_submit_watch_open_a_failure_and_retry(grid, browser):
     browser.click("Submit")
 
     card = browser.sees("2 done 3 failed 1 running", "#job")
-    assert "83% of 6 tasks" in card and " left" in card and "1 core, 64M, 1 h 30 min" in card
+    assert "33% done, of 6 tasks" in card and "1 core, 64M, 1 h 30 min" in card
     browser.sees("Task 1.6 is running", "#job")
     grid.open_gate()
     browser.sees("Failed", "h1")
-    browser.sees("Exit status 7 2 tasks 1.2 1.3 Killed by SIGSEGV 1 task 1.4", "#failures")
+    assert "Killed by SIGSEGV 1 task" in browser.sees("Exit status 7 2 tasks no input for", "#failures")
     browser.sees("3 tasks done", "#run-times")
     browser.click("Failed", "#tasks button")
     until(lambda: browser.texts("#tasks td.name") == ["1.2", "1.3", "1.4"])
@@ -146,19 +143,6 @@ def test_names_lines_and_output_stay_text(grid, browser):
     assert browser.texts("main img, main script") == []
 
 
-def test_long_output_shows_its_end_and_is_downloaded_whole(grid, browser):
-    printed = grid.cli("run", "--", "seq", 500_000).stdout
-    browser.open(link(grid))
-    browser.go("#/jobs/1.1")
-    browser.sees("499999", "#stdout")
-    with tempfile.TemporaryDirectory() as downloads:
-        os.chmod(downloads, 0o777)
-        browser.save_downloads_in(downloads)
-        browser.click("Download all")
-        until((file := Path(downloads, "1.1.stdout.txt")).exists)
-        until(lambda: file.read_bytes() == printed)  # The browser makes the file empty at first.
-
-
 def test_a_workflow_is_a_graph_and_a_wide_one_is_grouped(grid, browser):
     steps = [f"align_{number}" for number in range(1, 13)]
     nodes = {"split": "true", **dict.fromkeys(steps, "true"), "align_5": "false", "<b>merge": "true"}
@@ -175,7 +159,7 @@ def test_a_workflow_is_a_graph_and_a_wide_one_is_grouped(grid, browser):
     places = browser.run(f"return {SELECTED}.map(it => it.getBoundingClientRect().x)", ".box")
     assert places == sorted(set(places))
     browser.click("Each node")
-    assert (len(browser.texts(".box")), len(browser.texts(".arrow"))) == (14, 24)
+    until(lambda: (len(browser.texts(".box")), len(browser.texts(".arrow"))) == (14, 24))
     browser.click("align_5: failed", ".box")
     browser.sees("align_5 Failed", "h1")
 
@@ -198,6 +182,7 @@ def test_a_partition_that_waits_shows_the_reason_and_every_view_fits_a_phone(mak
 
     browser.resize(360, 740)
     views = {"#/": "#jobs td", "#/jobs/1": "#stdout", "#/jobs/1.1": "#attempts", "#/partitions": "#sites"}
+    views |= {"#/jobs/1/output": ".printed", "#/jobs/1/results": ".results", "#/admin": "#bans"}
     for place, last_part in {**views, "#/submit": "#command"}.items():
         browser.go(place)
         browser.find(last_part)
@@ -239,6 +224,12 @@ def test_a_remote_user_gets_the_page_over_https(gram, browser):
     assert url.startswith(gram.url + "/#code=")
     browser.open(url)
     browser.sees("remote Done", "#jobs")
+    assert "Admin" not in browser.texts("nav a")
+    browser.click("New job")
+    browser.fill(command="seq 200000")
+    browser.click("Submit")
+    browser.sees("200000", "#stdout")
+    assert browser.download("Download all", "2.1.stdout.txt") == gram.grid.cli("cat", 2).stdout
 
 
 @needs_all
@@ -291,3 +282,11 @@ def test_a_campaign_shows_what_ran_where_and_its_progress(grid, browser):
         for name in ("air", "sea")
         for leg, site in (("1, failed", "a"), ("2, saved", "b"))
     ]
+    assert "1 failure" in browser.sees("33% done: <b> 1 of 3", "#job")
+
+    until(lambda: not grid.json("list", "--unfinished", "--parts")["jobs"])
+    again = campaign.submit()
+    browser.click("Jobs")
+    browser.sees("of running left", "#jobs")
+    until(lambda: browser.texts("#jobs td.name") == [f"{again}it's"])
+    assert "<b> 1 of 3" in browser.texts("#jobs td.progress")[0]

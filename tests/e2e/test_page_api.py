@@ -4,9 +4,11 @@ import http.client
 import json
 import os
 import pty
+import random
 import re
 import socket
 import time
+from collections import Counter
 from contextlib import closing
 
 import psutil
@@ -175,14 +177,54 @@ def test_the_history_adds_up_and_an_idle_gateway_takes_no_samples(grid):
     assert points(86400)[0] == 720 and grid.api("GET", "/v1/history?within=86401")[0] == 400
 
 
-def test_a_large_job_is_summed_up_from_a_bounded_number_of_its_tasks(grid):
-    grid.write({"odd": "#!/bin/sh\ncase $1 in *0) exit 0;; *1) exit 2;; esac; exit 1"})
+def failures_of(grid, job):
+    summary = until(lambda: not (it := grid.api("GET", f"/v1/jobs/{job}/summary")[1])["ungrouped"] and it)
+    return [(group["exit_code"], group["tasks"], group["message"]) for group in summary["failures"]]
+
+
+def test_every_failure_is_grouped_a_part_at_a_time_and_retries_are_followed(grid):
+    script = '[ ! -e mended$1 ] || exit 0; case $1 in *0) exit 0;; *1) echo "no row $1" >&2; exit 2;; esac'
+    grid.write({"odd": f"#!/bin/sh\n{script}; exit $(($1 == 5 && HTCGRID_ATTEMPT > 1 ? 3 : 1))"})
     grid.cli("run", "--array", "1-6000", "--", "./odd", "{}", status=1)
     summary = grid.api("GET", "/v1/jobs/1/summary")[1]
     assert summary["command"] == ["./odd", "{}"] and summary["directory"] == str(grid.work)
-    causes = [(group["exit_code"], group["tasks"], group["examples"][:2]) for group in summary["failures"]]
-    assert causes == [(1, 4444, [2, 3]), (2, 556, [1, 11])]
+    assert summary["ungrouped"] == 400
     assert len(summary["run_times"]) == 200 and summary["run_times"] == sorted(summary["run_times"])
+    assert failures_of(grid, 1) == [(1, 4800, ""), (2, 600, "no row 1")]
+    listed = grid.api("GET", f"/v1/jobs/1/failures?group={summary['failures'][1]['id']}&from=5000&limit=2")[1]
+    assert (listed["indices"], listed["next"]) == ([5001, 5011], 5021)
+
+    grid.cli("retry", "1.5")
+    grid.cli("wait", 1, status=1)
+    assert failures_of(grid, 1) == [(1, 4799, ""), (2, 600, "no row 1"), (3, 1, "")]
+    grid.write({"mended1": ""})
+    grid.cli("retry", "1.1")
+    grid.cli("wait", 1, status=1)
+    assert failures_of(grid, 1) == [(1, 4799, ""), (2, 599, "no row 11"), (3, 1, "")]
+
+
+def test_the_grouped_graph_and_the_failures_agree_with_the_status_through_any_changes(grid):
+    rng, tasks = random.Random(7), []
+    for chain in range(40):
+        for step in range(3):
+            shell = f"[ $(({chain * 3 + step} % 7)) -gt $((2 - HTCGRID_ATTEMPT)) ]"
+            after = [f"c{chain}_{'abc'[step - 1]}"] if step else []
+            tasks.append({"name": f"c{chain}_{'abc'[step]}", "shell": shell, "after": after})
+    job = grid.api("POST", "/v1/jobs", {"tasks": tasks, "hold": True, "open": True})[1]["id"]
+    for turn in range(25):
+        first = rng.randrange(1, 120)
+        action = rng.choice(["release", "release", "release", "hold", "cancel", "retry"])
+        grid.api("POST", f"/v1/jobs/{job}/{action}", {"tasks": {"first": first, "last": first + 25}})
+        if turn % 10 == 9:
+            added = {"tasks": [{"name": f"c{turn}_d", "shell": "false", "after": [f"c{turn}_a"]}]}
+            assert grid.api("POST", f"/v1/jobs/{job}/tasks", added)[0] == 200
+        grid.api("GET", f"/v1/jobs/{job}/grouped-graph")
+        grid.api("GET", f"/v1/jobs/{job}/summary")
+        counts = until(lambda: not {"ready", "running"} & set(now := grid.counts(job)) and now)
+        groups = grid.api("GET", f"/v1/jobs/{job}/grouped-graph")[1]["groups"]
+        assert +sum((Counter(group["counts"]) for group in groups), Counter()) == counts
+        assert sum(tasks for _, tasks, _ in failures_of(grid, job)) == counts.get("failed", 0)
+    assert [group["name"] for group in groups] == ["c*_a", "c*_b", "c*_c", "c*_d"] and len(counts) >= 4
 
 
 def test_a_large_graph_is_cut_to_its_start_and_its_end(make_grid):

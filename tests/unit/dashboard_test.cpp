@@ -37,7 +37,7 @@ BOOST_AUTO_TEST_CASE(it_shows_rates_time_left_and_history) {
     const auto lines = board.draw({24, 80});
     BOOST_TEST(lines.at(1) == "Slots  [################] 4 of 4 busy                _=#");
     BOOST_TEST(lines.at(2) == "Tasks  4 running, 1,200 queued, 38/s                 _#");
-    BOOST_TEST(lines.at(5) == "7    blast  running  [###.....]  400/1,000  -       30s   -        20/s");
+    BOOST_TEST(lines.at(5) == "7    blast  running  [###.....]  400/1,000  -       20s   -        30/s");
     BOOST_TEST(board.draw({24, 80, true}).at(1).ends_with("▁▅█"));
 }
 
@@ -60,11 +60,20 @@ BOOST_AUTO_TEST_CASE(it_fits_any_terminal_and_keeps_room_for_partitions) {
 }
 
 BOOST_AUTO_TEST_CASE(a_retry_restarts_the_rate_meter) {
-    cli::RateMeter meter{0, 0s};
-    BOOST_TEST(!meter.add_sample(0, 1s));
-    BOOST_TEST(meter.add_sample(100, 10s).value_or(0) == 10.0);
-    BOOST_TEST(!meter.add_sample(60, 20s));
-    BOOST_TEST(meter.add_sample(70, 22s).value_or(0) == 5.0);
+    cli::RateMeter meter;
+    BOOST_TEST(!meter.add_sample({.ready = 1}, 0s));
+    BOOST_TEST(meter.add_sample({.ready = 1, .done = 100}, 10s).value_or(0) == 10.0);
+    BOOST_TEST(!meter.add_sample({.ready = 1, .done = 60}, 20s));
+    BOOST_TEST(meter.add_sample({.ready = 1, .done = 70}, 22s).value_or(0) == 5.0);
+}
+
+BOOST_AUTO_TEST_CASE(time_on_hold_and_held_tasks_do_not_count_for_the_time_left) {
+    cli::RateMeter meter;
+    BOOST_TEST(meter.add_sample({.running = 2, .done = 10}, 0s, 0.5).value_or(0) == 0.5);
+    BOOST_TEST(!meter.add_sample({.held = 90, .done = 12}, 1s));
+    BOOST_TEST(!meter.add_sample({.ready = 90, .done = 12}, 3600s));
+    BOOST_TEST(meter.add_sample({.ready = 80, .running = 2, .done = 20}, 3602s, 0.5).value_or(0) == 4.0);
+    BOOST_TEST(cli::format_time_left({.held = 1000, .ready = 40}, 4) == "10s");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

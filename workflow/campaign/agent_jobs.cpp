@@ -23,17 +23,7 @@ std::optional<std::string_view> line_after(std::string_view text, std::string_vi
 }
 
 std::string key_prefix(const CampaignReport& report) {
-    return fmt::format("{}{}:", campaign_allocation_key_prefix, report.id);
-}
-
-/// Checks the job's key, because at another gateway the recorded id belongs to some other job.
-bool is_agent_of(const CampaignReport& report, api::Gateway& gateway, JobId job) {
-    try {
-        return gateway.status(job).key.starts_with(key_prefix(report));
-    } catch (const Error& error) {
-        if (error.kind() != ErrorKind::not_found) throw;
-        return false;
-    }
+    return fmt::format("campaign-post:{}:", report.id);
 }
 
 Duration doubled(Duration time, int times) {
@@ -67,7 +57,7 @@ AgentJobs::AgentJobs(api::Gateway& gateway, const Campaign& campaign, const Site
     queues.reserve(campaign.queues.size());
     for (const Queue& queue : campaign.queues) queues.push_back({queue.site, queue.processors});
     for (const CampaignQueue& old : report.queues) {
-        if (!old.job || !is_agent_of(report, gateway, *old.job)) continue;
+        if (!old.job || !has_key_prefix(gateway, *old.job, key_prefix(report))) continue;
         const auto same = std::ranges::find(queues, old.site, &CampaignQueue::site);
         if (same != queues.end()) same->job = old.job;
         if (same == queues.end() || same->processors != old.processors)
@@ -167,7 +157,8 @@ void AgentJobs::submit(int queue, const std::string& directory) {
                 .site = entry.site,
                 .key = fmt::format("{}{}:{}", key_prefix(report_), entry.site,
                                    number(entry.job.value_or(JobId{}))),
-                .resources = site_model_.allocation(queue)},
+                .resources = site_model_.allocation(queue),
+                .part_of = report_.job},
         .script = "agent.sh",
         .arguments = {directory, std::to_string(in_milliseconds(campaign_.grace)),
                       fmt::format("{:.3f}", in_seconds(poll_interval(campaign_)))},

@@ -40,6 +40,28 @@ void send_report(api::Gateway& gateway, CampaignReport report) {
                              api::to_json(report));
 }
 
+/// The pace is that of the last few legs that were saved, and so leaves out the waits for allocations.
+JobProgress progress_of(const CampaignReport& report, double start) {
+    constexpr int most_legs = 10;
+    JobProgress progress{.unit = report.unit,
+                         .done = std::max(std::min(report.progress, report.goal) - start, 0.0),
+                         .total = std::max(report.goal - start, 0.0),
+                         .failed = std::ranges::count(report.legs, LegState::failed, &Leg::state)};
+    Duration time{};
+    double work = 0;
+    for (int legs = 0; const Leg& leg : std::views::reverse(report.legs)) {
+        if (leg.state != LegState::saved || ++legs > most_legs) continue;
+        time += leg.ended.value_or(leg.started) - leg.started;
+        work += leg.reached.value_or(leg.from) - leg.from;
+    }
+    if (work > 0) {
+        const auto pace =
+            std::clamp<std::chrono::duration<double>>(time / work, Duration{}, 10 * limits::time);
+        progress.pace = std::chrono::round<Duration>(pace);
+    }
+    return progress;
+}
+
 /// The directory lies beside the scripts of the site's partitions, unless the campaign's file names a place.
 std::string directory_at(const SiteDefinition& site, const Queue& queue, const Home& home,
                          const std::string& id) {
@@ -51,14 +73,16 @@ std::string directory_at(const SiteDefinition& site, const Queue& queue, const H
 
 class Director {
 public:
-    Director(api::Gateway& gateway, const Home& home, const Archive& archive, CampaignReport& report)
+    Director(api::Gateway& gateway, const Home& home, const Archive& archive, CampaignReport& report,
+             std::vector<JobId> earlier_directors)
         : gateway_{gateway},
           archive_{archive},
           report_{report},
           campaign_{read_campaign(read_file(archive.description(), mebibyte), archive.description())},
           site_model_{campaign_, gateway.sites()},
           strategy_{campaign_, site_model_.model()},
-          agents_{gateway, campaign_, site_model_, report} {
+          agents_{gateway, campaign_, site_model_, report},
+          earlier_directors_{std::move(earlier_directors)} {
         if (campaign_.name.empty()) campaign_.name = gateway.status(report.job).name;
         for (int queue = 0; queue < std::ssize(campaign_.queues); ++queue) {
             const SiteDefinition site = site_model_.site(queue).definition.value_or(SiteDefinition{});
@@ -67,6 +91,8 @@ public:
         }
         report.unit = campaign_.unit;
         report.goal = campaign_.goal;
+        // The last director has given up, and a retry of its job gets as many tries as a new submission.
+        if (report.failures >= campaign_.tries) report.failures = 0;
         note_progress();
         for (const Leg& leg : report.legs) learn_from(leg);
         if (!report.legs.empty() && report.legs.back().state <= LegState::running)
@@ -119,6 +145,7 @@ private:
         if (text == published_) return;
         archive_.save(report_);
         send_report(gateway_, report_);
+        gateway_.report_progress(report_.job, {progress_of(report_, campaign_.from), earlier_directors_});
         published_ = std::move(text);
     }
 
@@ -140,6 +167,7 @@ private:
             finish(describe_stop(report_), exit_task_failed);
             // The director cancels its own job, which has neither failed nor reached the goal.
             cancel_unless_purged(gateway_, report_.job);
+            remove_tree(archive_.stop_request());  // Otherwise a retry of the job would stop at once.
             static_cast<void>(signals.wait(1min));
             return exit_task_failed;
         }
@@ -296,12 +324,14 @@ private:
     std::optional<Clock::time_point> change_began_;
     Duration last_change_{};
     std::string published_;
+    std::vector<JobId> earlier_directors_;
 };
 
 /// The report is saved last, so that a full disk cannot keep the allocations from being released.
 void give_up(api::Gateway& gateway, const Archive& archive, CampaignReport& report, std::string_view why) {
-    report.note = fmt::format("The campaign has given up at {}: {}. Mend that, and submit it again to go on.",
-                              describe_progress(report), why.substr(0, why.find_last_not_of('.') + 1));
+    report.note = fmt::format(
+        "The campaign has given up at {}: {}. Mend that, and submit it again or retry its job to go on.",
+        describe_progress(report), why.substr(0, why.find_last_not_of('.') + 1));
     log_line(STDERR_FILENO, report.note);
     cancel_all_agents(gateway, report);
     for (CampaignQueue& queue : report.queues) queue.is_running = false;
@@ -311,6 +341,10 @@ void give_up(api::Gateway& gateway, const Archive& archive, CampaignReport& repo
 
 }  // namespace
 
+std::string director_key_prefix(const CampaignReport& report) {
+    return "director-" + report.id;
+}
+
 int run_director(const Home& home, const Archive& archive, JobId own) {
     const SignalWaiter signals{SIGTERM};
     api::Gateway gateway{home};
@@ -319,9 +353,14 @@ int run_director(const Home& home, const Archive& archive, JobId own) {
     if (!poll_until(is_ours, 10s))
         fail(ErrorKind::unavailable, "another director has {}", quote(archive.root().native()));
     CampaignReport report = archive.load().value_or(CampaignReport{});
-    if (std::exchange(report.job, own) != own) report.failures = 0;
+    std::vector<JobId> earlier_directors;
+    if (const JobId last = std::exchange(report.job, own); last != own) {
+        report.failures = 0;
+        if (last != JobId{} && has_key_prefix(gateway, last, director_key_prefix(report)))
+            earlier_directors.push_back(last);
+    }
     try {
-        return Director{gateway, home, archive, report}.run(signals);
+        return Director{gateway, home, archive, report, std::move(earlier_directors)}.run(signals);
     } catch (const Error& error) {
         if (is_transient(error)) throw;
         give_up(gateway, archive, report, error.what());

@@ -11,4 +11,7 @@ namespace htcgrid::workflow::campaign {
 /// each leg. Returns the exit status, which is 1 if it must not be restarted.
 [[nodiscard]] int run_director(const Home& home, const Archive& archive, JobId own);
 
+/// The start of the key of each job that has directed the campaign.
+[[nodiscard]] std::string director_key_prefix(const CampaignReport& report);
+
 }  // namespace htcgrid::workflow::campaign

@@ -49,6 +49,15 @@ std::vector<JobStatus> live_jobs_with_key_prefix(api::Gateway& gateway, std::str
     return found;
 }
 
+bool has_key_prefix(api::Gateway& gateway, JobId job, std::string_view prefix) {
+    try {
+        return gateway.status(job).key.starts_with(prefix);
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::not_found) throw;
+        return false;
+    }
+}
+
 TaskOutput output_so_far(api::Gateway& gateway, JobId job) {
     OutputPage page = gateway.output(job, {.unfinished = true});
     return page.tasks.empty() ? TaskOutput{} : std::move(page.tasks.front());

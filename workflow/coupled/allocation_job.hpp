@@ -28,4 +28,7 @@ api::Submitted submit_allocation_job(api::Gateway& gateway, const AllocationJob&
 /// Cancels the job. It is no error if the job has been purged.
 void cancel_unless_purged(api::Gateway& gateway, JobId job);
 
+/// A recorded id is checked with this, because at another gateway it belongs to some other job.
+[[nodiscard]] bool has_key_prefix(api::Gateway& gateway, JobId job, std::string_view prefix);
+
 }  // namespace htcgrid::workflow

@@ -66,19 +66,25 @@ api::FarmStatus Farm::run() {
     }
     if (state == TaskState::cancelled) prepare_jobs();
     if (files_.is_open()) save();
+    jobs_.report_progress(status(TaskState::running).counts);
     state_.is_at_end() && state != TaskState::cancelled ? jobs_.close() : jobs_.cancel();
     if (state == TaskState::done || state == TaskState::failed) files_.finish();
     return status(state);
 }
 
 TaskState Farm::run_shards() {
+    Clock::time_point next_report;
     while (!cutter_.is_at_end() || !window_.empty()) {
         if (const Stop stop = send_batches()) return *stop;
         if (window_.empty()) continue;
         jobs_.await_change();
         if (const Stop stop = merge_ready()) return *stop;
         if (saved_shards_ != state_.mark().shards() && Clock::now() > saved_at_ + 500ms) save();
-        observer_.on_progress(status(TaskState::running));
+        const api::FarmStatus now = status(TaskState::running);
+        observer_.on_progress(now);
+        if (Clock::now() < next_report) continue;
+        jobs_.report_progress(now.counts);
+        next_report = Clock::now() + 1s;
     }
     if (cutter_.shards() < state_.mark().shards()) refuse_change(files_, "the input has changed");
     open_files();

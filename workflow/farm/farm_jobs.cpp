@@ -275,6 +275,18 @@ std::vector<JobId> FarmJobs::ids() const {
     return {ids.begin(), ids.end()};
 }
 
+void FarmJobs::report_progress(const TaskCounts& shards) {
+    api::ProgressReport report{{.unit = "shard",
+                                .done = static_cast<double>(shards.done),
+                                .total = static_cast<double>(shards.total()),
+                                .failed = shards.failed},
+                               ids()};
+    if (report.earlier_jobs.empty()) return;
+    const JobId newest = report.earlier_jobs.back();
+    report.earlier_jobs.pop_back();
+    gateway_.report_progress(newest, report);
+}
+
 void FarmJobs::close() {
     if (const auto job = std::exchange(current_, std::nullopt)) gateway_.act({*job}, "close");
 }

@@ -51,6 +51,9 @@ public:
     [[nodiscard]] TaskCounts counts() const;
     [[nodiscard]] std::vector<JobId> ids() const;
 
+    /// Lets the newest job stand for the whole farm in lists. `shards` counts those of all runs.
+    void report_progress(const TaskCounts& shards);
+
     /// Lets the run's job end with its tasks.
     void close();
     void cancel();

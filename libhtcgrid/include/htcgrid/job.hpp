@@ -200,6 +200,9 @@ struct JobDescription {
 
     /// The name under which the submitter has delegated a proxy. Each task finds it in $X509_USER_PROXY.
     std::string delegation{};
+
+    /// A job of the same owner that this one serves. Lists for people show that job in place of this one.
+    std::optional<JobId> part_of{};
 };
 
 /// The running task that adds tasks to its own job.

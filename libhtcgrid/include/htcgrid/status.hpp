@@ -64,6 +64,15 @@ struct Work {
     Resources resources = Resources();
 };
 
+/// The progress of a job that stands for more work than its own tasks, as the job's submitter reports it.
+struct JobProgress {
+    std::string unit{};  ///< What is counted, in the singular, such as "shard".
+    double done = 0;
+    double total = 0;                ///< It may be an estimate.
+    std::int64_t failed = 0;         ///< How many pieces of the work have failed.
+    std::optional<Duration> pace{};  ///< How long one unit takes, if the submitter knows.
+};
+
 struct JobStatus {
     JobId id{};
     TaskState state = TaskState::ready;
@@ -86,6 +95,10 @@ struct JobStatus {
     std::optional<Work> work{};            ///< It is set only on request.
     /// What an administrator has done to it, such as "held by an administrator (it fills the disk)".
     std::optional<std::string> notice{};
+    std::optional<Duration> mean_run_time{};  ///< The mean of its attempts that have ended.
+    std::optional<JobProgress> progress{};
+    /// The job under which it is listed. This is absent once that job is gone, or has ended without this one.
+    std::optional<JobId> part_of{};
 };
 
 struct Attempt {
@@ -139,7 +152,8 @@ struct TaskStatus {
     /// scripts and programs.
     std::optional<std::string> version{};
     std::vector<ParameterValue> parameters{};
-    std::optional<Work> work{};  ///< It is set only on request.
+    std::optional<Work> work{};        ///< It is set only on request.
+    std::optional<JobId> child_job{};  ///< The latest job that has done this task's work, if one has.
 };
 
 struct TaskPage {

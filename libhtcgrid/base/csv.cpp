@@ -1,11 +1,11 @@
-#include "cli/display/csv.hpp"
+#include "libhtcgrid/base/csv.hpp"
 
 #include <charconv>
 #include <utility>
 
 #include "libhtcgrid/base/text.hpp"
 
-namespace htcgrid::cli {
+namespace htcgrid {
 namespace {
 
 bool is_signed_number(std::string_view cell) {
@@ -17,7 +17,7 @@ bool is_signed_number(std::string_view cell) {
            std::from_chars(std::to_address(cell.begin()), end, ignored).ptr == end;
 }
 
-std::string format_cell(std::string_view cell) {
+std::string format_csv_cell(std::string_view cell) {
     std::string text;
     for (const char* line_end = ""; const std::string_view line : split(cell, '\n')) {
         text += std::exchange(line_end, "\n");
@@ -33,11 +33,11 @@ std::string format_cell(std::string_view cell) {
 
 }  // namespace
 
-std::string format_csv_row(const TableRow& row) {
+std::string format_csv_row(const std::vector<std::string>& row) {
     std::string line;
     for (const char* comma = ""; const std::string& cell : row)
-        line.append(std::exchange(comma, ",")).append(format_cell(cell));
+        line.append(std::exchange(comma, ",")).append(format_csv_cell(cell));
     return line + '\n';
 }
 
-}  // namespace htcgrid::cli
+}  // namespace htcgrid
