@@ -1,5 +1,5 @@
 # Build it with: rattler-build build --recipe scripts/packaging/conda/recipe.yaml
-# npm fetches two files. If it needs your proxy's variables for that, add --env-isolation none.
+# npm fetches the status page's libraries. If it needs your proxy's variables for that, add --env-isolation none.
 package:
   name: htcgrid
   version: 0.2.0
@@ -13,6 +13,9 @@ build:
     - cmake -S . -B build-conda -G Ninja $CMAKE_ARGS -DCMAKE_INSTALL_PREFIX="$PREFIX" -DIconv_IS_BUILT_IN=OFF
       -DCHART_JS="$SRC_DIR/page/share/htcgrid-page/chart.min.js"
       -DDAGRE_JS="$SRC_DIR/page/share/htcgrid-page/dagre.min.js"
+      -DD3_DISPATCH_JS="$SRC_DIR/page/share/htcgrid-page/d3-dispatch.min.js"
+      -DD3_SELECTION_JS="$SRC_DIR/page/share/htcgrid-page/d3-selection.min.js"
+      -DD3_DRAG_JS="$SRC_DIR/page/share/htcgrid-page/d3-drag.min.js"
     - cmake --build build-conda --parallel "$CPU_COUNT"
     - for part in client server launcher; do cmake --install build-conda --strip --component $part; done
 
