@@ -120,7 +120,7 @@ class Caller:
         self.grid, self.client = grid, client
         self.succeeded, self.fields_seen = set(), set()
 
-    def __call__(self, name, *subjects, body=None, status=200, **query):
+    def __call__(self, name, /, *subjects, body=None, status=200, **query):
         """For a request that the document allows."""
         operation = OPERATIONS[name]
         schemas = [*operation.subjects.values(), *(operation.query[parameter] for parameter in query)]
@@ -132,7 +132,7 @@ class Caller:
         assert answered == status, reply
         return reply
 
-    def attempt(self, name, *subjects, body=None, **query):
+    def attempt(self, name, /, *subjects, body=None, **query):
         operation = OPERATIONS[name]
         data = body if body is None or isinstance(body, bytes) else json.dumps(body)
         link = self.client.connect() if self.client else UnixConnection(self.grid.home / "run" / "api.sock")

@@ -49,6 +49,7 @@ function midnight(/** @type {string} */ date, /** @type {number} */ daysLater) {
 function filterForm(/** @type {() => void} */ refresh) {
     function oninput(/** @type {Event} */ event) {
         const { name, value } = /** @type {HTMLInputElement} */ (event.target);
+        if (value === parameter(name)) return;
         const isStillTyping = name !== "state" && parameter(name) !== "";
         setParameters({ [name]: value, pages: "" }, isStillTyping);
         refresh();
@@ -56,7 +57,7 @@ function filterForm(/** @type {() => void} */ refresh) {
     const option = (/** @type {string} */ state) => h("option", { value: state, selected: parameter("state") === state }, format.capital(state));
     const date = (/** @type {string} */ name, /** @type {string} */ label) =>
         h("label", {}, label, h("input", { name, type: "date", id: `filter-${name}`, value: parameter(name) }));
-    return create(h("form.filter", { role: "search", oninput, onsubmit: (/** @type {Event} */ event) => event.preventDefault() },
+    return create(h("form.filter", { role: "search", oninput, onchange: oninput, onsubmit: (/** @type {Event} */ event) => event.preventDefault() },
         h("input", { "type": "search", "name": "name", "id": "filter-name", "value": parameter("name"), "placeholder": "Name", "aria-label": "Name" }),
         h("select", { "name": "state", "id": "filter-state", "aria-label": "State" },
             h("option", { value: "" }, "Any state"), ["unfinished", ...format.STATES].map(option)),

@@ -8,7 +8,7 @@
 #include "libhtcgrid/model/work.hpp"
 #include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
-#include "schemas/summary.sql.hpp"
+#include "schemas/resume.sql.hpp"
 
 namespace htcgrid::store {
 namespace {

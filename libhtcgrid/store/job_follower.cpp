@@ -8,6 +8,7 @@
 #include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/status.hpp"
+#include "schemas/resume.sql.hpp"
 #include "schemas/status.sql.hpp"
 #include "schemas/summary.sql.hpp"
 

@@ -31,11 +31,6 @@ from unnest($2::integer[]) as parents (index), (select unnest($3::integer[]) as 
               offset 0) as found
 limit $5;
 
--- name: read_edges_within_job
-select parent_index, child_index
-from (select * from dependency where parent_job = $1 and parent_index >= 0 offset 0) as edge
-where child_job = $1 and child_index >= 0;
-
 -- name: read_final_task
 select has_edges, final_index from job where id = $1;
 

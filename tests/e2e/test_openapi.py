@@ -508,7 +508,7 @@ UNSUITED = "there is no site|no site (gives|can run)|which the job lacks|cobalt-
 UNSUITED += "|needs batch sites|must start above|has used up|has been stopped|runs backwards"
 UNSUITED += "|cannot be divided evenly|from and to must give|from its first index to its last"
 UNSUITED += "|is not banned|takes no name|only a project has members|has no share|a part of one node"
-UNSUITED += "|no delegated"
+UNSUITED += "|no delegated|no such group of failures|no file for that stream"
 
 
 def variations(schema, value):

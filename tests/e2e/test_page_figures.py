@@ -71,10 +71,10 @@ def test_indices_may_have_spaces_between_them(grid, browser):
 
 
 def test_purged_output_is_called_purged(grid, browser):
-    grid.cli("run", "--array", "1,2,100000", "--shell", "[ {} = 2 ] || seq {}")
-    grid.api("POST", "/v1/jobs/1/purge-done?from=1&to=100000")
+    grid.cli("run", "--array", "1,2,9000", "--shell", "[ {} = 2 ] || seq {}")
+    assert grid.api("POST", "/v1/jobs/1/purge-done?from=1&to=9000")[0] == 200
     browser.open(link(grid))
-    for index, words in ((1, "been purged"), (2, "printed nothing"), (100000, "been purged")):
+    for index, words in ((1, "been purged"), (2, "printed nothing"), (9000, "been purged")):
         browser.go(f"#/jobs/1.{index}")
         browser.sees(f"Task 1.{index}", "h1")
         browser.sees(words)

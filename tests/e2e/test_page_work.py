@@ -132,8 +132,9 @@ def test_failures_are_grouped_by_message_and_retried_with_more(grid, browser):
 
 
 def test_a_sweeps_results_are_a_table_that_downloads_as_the_command_prints_it(grid, browser):
-    script = "[ {n} != 7 ] && echo '={word}',$(({n} * 2))"
-    grid.cli("run", "--param", "n=1..30", "--param", "word=a,b", "--shell", script, status=1)
+    script = "[ {n} != 7 ] && echo '={word}',$(expr {n} + {n})"
+    numbers = ",".join(map(str, range(1, 31)))
+    grid.cli("run", "--param", f"n={numbers}", "--param", "word=a,b", "--shell", script, status=1)
     browser.open(link(grid, "last"))
     browser.click("Results")
     browser.sees("2 1 b =b,2 Done", "#results")
@@ -147,7 +148,7 @@ def test_a_sweeps_results_are_a_table_that_downloads_as_the_command_prints_it(gr
 def test_a_farm_is_one_entry_with_its_share_done_and_its_failures(grid, browser):
     program = f"read n; [ $n != 2 ] || [ -e mended ] || exit 3; [ $n -le 6 ] || {{ {GATED[2]}; }}; echo $n"
     grid.write({"in.txt": "".join(f"{n}\n" for n in range(1, 11)), "work": f"#!/bin/sh\n{program}"})
-    command = ["htcgrid", "farm", "in.txt", "-o", "out", "--records", 1, "--retries", 0, "--", "./work"]
+    command = ["htcgrid", "farm", "-i", "in.txt", "-o", "out", "--records=1", "--retries=0", "--", "./work"]
     farm = grid.start(*command)
     browser.open(link(grid))
     assert " left" in browser.sees("farm out Running shard 5 of 10 1 failure", "#jobs")
