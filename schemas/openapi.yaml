@@ -322,7 +322,7 @@ paths:
     get:
       operationId: getResults
       tags: [jobs]
-      summary: Get rows of the table that `htcgrid results --with-output` prints
+      summary: Get rows of the table that `htcgrid results --output` prints
       description: >-
         In place of an output of more than 32K, its cell says how to read it.
       parameters:

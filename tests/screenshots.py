@@ -17,13 +17,24 @@ SIZES = {"desktop": (1280, 800, 1), "phone": (390, 844, 2)}
 DOCK = """#!/bin/sh
 sleep $(($1 % 7 + $1 % 5 + 2)).$(($1 % 10))
 [ $(($1 % 97)) != 0 ] || { echo "ligand $1: no such atom type: Xx" >&2; exit 2; }
+[ $(($1 % 131)) != 0 ] || { echo "Error: cannot open ligands/$1.pdbqt" >&2; exit 2; }
 [ $(($1 % 251)) != 0 ] || kill -SEGV $$
 echo "ligand $1: best affinity -$(($1 % 9)).$(($1 % 7)) kcal/mol"
 """
+STEPS = """{"name": "download", "shell": "seq 1000 > raw.txt"}
+{"name": "fit", "shell": "sleep 600", "after": ["download"], "resources": {"cpus": 4}}
+{"name": "check", "shell": "wc -l raw.txt", "after": ["download"]}
+{"name": "report", "shell": "echo done", "after": ["fit", "check"]}
+"""
+VIEWS = {
+    **{"overview": "#/", "job": "#/jobs/3", "task": "#/jobs/3.97", "workflow": "#/jobs/2"},
+    **{"output": "#/jobs/3/output", "results": "#/jobs/1/results", "farm": "#/jobs/8"},
+    **{"partitions": "#/partitions", "submit": "#/submit", "editor": "#/compose?from=7", "admin": "#/admin"},
+}
 
 
 def start_work(grid):
-    grid.write({"dock": DOCK})
+    grid.write({"dock": DOCK, "steps.jsonl": STEPS, "reads.txt": "ACGT\n" * 100_000})
     grid.call(sys.executable, ROOT / "examples/daymet/make_workflow.py", ".", "--tiles", 12)
     (grid.work / "tiles/5/lapse_tmin.txt").mkdir()
     headers = "\n".join(map(str, sorted(Path("/usr/include").glob("*/*.h")))).encode()
@@ -34,12 +45,13 @@ def start_work(grid):
     grid.submit("--name", "bootstrap", "--array", "1-1500", "--", "sleep", "0.8")
     grid.submit("--name", "rank hits", "--after", 3, "--", "true")
     grid.submit("--name", "full library", "--hold", "--array", "1-1000000", "--", "./dock", "{}")
+    grid.submit("--name", "analysis", "--tasks", "steps.jsonl")
+    grid.start("htcgrid", "farm", "-i", "reads.txt", "-o", "hits.txt", "--shell", "sleep 2; wc -l")
     until(lambda: grid.counts(4).get("done", 0) > 500)
 
 
 def take_pictures(browser, directory):
-    views = {"overview": "#/", "job": "#/jobs/3", "task": "#/jobs/3.97", "workflow": "#/jobs/2"}
-    for view, place in {**views, "partitions": "#/partitions", "submit": "#/submit"}.items():
+    for view, place in VIEWS.items():
         browser.go(place)
         for size, (width, height, scale) in SIZES.items():
             for scheme in ("light", "dark"):

@@ -125,8 +125,3 @@ export function forgetLogin() {
     if (localStorage.getItem(LOGIN_KEY) === JSON.stringify(login)) localStorage.removeItem(LOGIN_KEY);
     login = null;
 }
-
-/** @param {string} path @param {Blob} bytes */
-export function putBytes(path, bytes) {
-    return send("PUT", path, bytes);
-}

@@ -10,14 +10,14 @@ export class FieldError extends Error {
 }
 
 /** @type {Record<string, number>} */
-const SECONDS = { ms: 0.001, s: 1, m: 60, min: 60, h: 3600, d: 86_400 };
+const SECONDS = { ms: 0.001, s: 1, sec: 1, m: 60, min: 60, h: 3600, d: 86_400 };
 
 /** Parses "90s", "1h30m", "01:30:00" or "2-12:00:00". */
 export function parseDuration(/** @type {string} */ typed) {
     const words = typed.toLowerCase().replaceAll(" ", "");
     const clock = words.match(/^(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d)$/);
     if (clock) return [86_400, 3600, 60, 1].reduce((sum, unit, at) => sum + unit * Number(clock[at + 1] ?? 0), 0);
-    const term = /(\d+(?:\.\d+)?)(ms|min|[smhd])/g;
+    const term = /(\d*\.?\d+)(ms|min|sec|[smhd])/g;
     if (words.replace(term, "") !== "") throw new FieldError("time", "Give a time with its unit, such as 90s, 1h30m or 01:30:00.");
     return [...words.matchAll(term)].reduce((sum, [, count, unit]) => sum + Number(count) * SECONDS[unit], 0);
 }
@@ -25,9 +25,9 @@ export function parseDuration(/** @type {string} */ typed) {
 /** Parses "512M" or "1.5GiB". */
 export function parseSize(/** @type {string} */ typed) {
     if (typed === "") return 0;
-    const [, count, unit] = typed.toUpperCase().match(/^(\d+(?:\.\d+)?) *([KMGT])(?:I?B)?$/) ?? [];
+    const [, count, unit] = typed.toUpperCase().match(/^(\d*\.?\d+) *(?:([KMGTP])(?:I?B)?|B)$/) ?? [];
     if (!count) throw new FieldError("memory", "Give a size with its unit, such as 512M or 4G.");
-    return Math.ceil(Number(count) * 1024 ** ("KMGT".indexOf(unit) + 1));
+    return Math.round(Number(count) * 1024 ** "BKMGTP".indexOf(unit ?? "B"));
 }
 
 /** Parses indices such as "1-100,200-300:10%8". A space between two indices stands for a comma. */

@@ -2,7 +2,7 @@
 
 /** @param {string} name @param {BlobPart[]} parts */
 export function saveFile(name, parts) {
-    const href = URL.createObjectURL(new Blob(parts));
+    const href = URL.createObjectURL(new Blob(parts, { type: "application/octet-stream" }));
     Object.assign(document.createElement("a"), { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

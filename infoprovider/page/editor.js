@@ -3,6 +3,7 @@
 import { setParameters } from "./address.js";
 import { ApiError, currentLogin, get } from "./api.js";
 import { byId, create, h } from "./dom.js";
+import { saveFile } from "./download.js";
 import { addStep, deleteSelected, focusOn, goToProblem, select, startConnecting, stopConnecting } from "./editor_actions.js";
 import { Draft } from "./editor_draft.js";
 import { fileChooser, renderControls, textField } from "./editor_fields.js";
@@ -130,6 +131,7 @@ class WorkflowEditor {
         if (!/^\d+$/.test(id)) return this.say(`There is no job ${id}.`, true);
         this.attempt(async () => {
             const job = await get(`/v1/jobs/${id}/description`);
+            await this.draft.loadFromGateway(); // Undo is to bring it back.
             this.open(`a copy of job ${id}`, "task", () => workflowFromJob(job));
         });
     }
@@ -142,9 +144,7 @@ class WorkflowEditor {
             this.say("The file is not saved, because each step needs a name of its own.", true);
             return goToProblem(this, problem);
         }
-        const href = URL.createObjectURL(new Blob([fileTextOf(workflow)], { type: "application/octet-stream" }));
-        create(h("a", { href, download: fileNameOf(workflow) })).click();
-        URL.revokeObjectURL(href);
+        saveFile(fileNameOf(workflow), [fileTextOf(workflow)]);
         this.say(`Saved as ${fileNameOf(workflow)}.`);
     }
 
@@ -208,7 +208,7 @@ class WorkflowEditor {
 
     warnings() {
         const ended = "Your login has ended, but you can still edit and save. To log in, run 'htcgrid web' and open its link. " +
-            "If that link has another address than this page, save the file here and open it there.";
+            "If that link has another address than this page, it will not have the changes that you make from now on.";
         return h("div.stack", { id: "editor-warnings", role: "alert" },
             this.hasLoginEnded && notice(gatewayMessage(ended), "held"),
             !this.draft.isStored && notice("The browser has no room for this draft, so a reload would lose it. Save the file.", "held"));
@@ -285,7 +285,7 @@ export function editorView(view, query) {
     }, { signal });
     poll(view, 1000, async () => {
         if (editor.hasLoginEnded) return;
-        if (!editor.sites) await editor.noticeEndedLogin(() => readSitesAndHome(editor));
+        if (!editor.sites) await editor.noticeEndedLogin(() => editor.draft.loadFromGateway().then(() => readSitesAndHome(editor)));
         if (editor.draft.job !== null) await editor.noticeEndedLogin(() => readProgress(editor));
     });
 

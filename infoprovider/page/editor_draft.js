@@ -1,5 +1,7 @@
-// The workflow that is being edited, with its history. It is kept in local storage, separately for each user.
+// The workflow that is being edited, with its history. It is kept in local storage, separately for each user, so
+// that it can be edited without a login. The gateway has a copy, for a login at another address.
 
+import { loadDraft, saveDraft } from "./drafts.js";
 import { emptyWorkflow, signatureOf } from "./editor_model.js";
 
 const MAX_UNDO = 200;
@@ -34,11 +36,19 @@ export class Draft {
         }
     }
 
+    /** Takes the gateway's copy, unless this browser has a draft of its own. */
+    async loadFromGateway() {
+        const copy = await loadDraft("workflow");
+        if (!copy || localStorage.getItem(this.storageKey) !== null) return;
+        Object.assign(this, { workflow: copy.workflow, submitted: copy.submitted });
+    }
+
     store() {
         const { workflow, submitted } = this;
         const write = (/** @type {Workflow[]} */ past) => {
             try {
                 localStorage.setItem(this.storageKey, JSON.stringify({ workflow, past, submitted }));
+                saveDraft("workflow", { workflow, submitted });
                 return true;
             } catch {
                 return false;

@@ -1,6 +1,6 @@
 // A step's input files: the part of the form that lists them, and their upload to the gateway.
 
-import { ApiError, post, putBytes } from "./api.js";
+import { ApiError, post, put } from "./api.js";
 import { byId, h } from "./dom.js";
 import { fieldId, focusOn } from "./editor_actions.js";
 import { PLAIN_TEXT, checkbox, fieldGroup, fileChooser } from "./editor_fields.js";
@@ -36,7 +36,7 @@ async function upload(/** @type {Editor} */ editor, /** @type {File} */ file) {
     for (let piece = 0; piece < pieces; piece += 1) {
         editor.say(`Uploading ${file.name}: ${Math.floor((100 * piece) / pieces)}%`);
         const offset = piece * PIECE_BYTES;
-        await putBytes(`/v1/files/${digest}?size=${file.size}&offset=${offset}`, new Blob([content.slice(offset, offset + PIECE_BYTES)]));
+        await put(`/v1/files/${digest}?size=${file.size}&offset=${offset}`, new Blob([content.slice(offset, offset + PIECE_BYTES)]));
     }
     // A browser does not tell a file's permissions, so a script or a binary program is known by its first bytes.
     return { digest, executable: /^(#!|\x7fELF)/.test(new TextDecoder().decode(content.slice(0, 4))) };

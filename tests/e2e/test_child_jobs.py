@@ -8,19 +8,20 @@ STEP = """#!/bin/sh
 echo $1 >> ran
 [ $1 != b ] || { until [ -e go ]; do sleep 0.05; done; sleep 1; [ -e mended ]; }
 """
-FILES = {
+NESTED_DAGS = {
     "step": STEP,
     "step.sub": "executable = step\narguments = $(JOB)\nqueue\n",
     "inner.dag": "JOB a step.sub\nJOB b step.sub\nPARENT a CHILD b\n",
     "middle.dag": "SUBDAG EXTERNAL inner inner.dag\nJOB c step.sub\nPARENT inner CHILD c\n",
-    "outer.dag": "SUBDAG EXTERNAL middle middle.dag\nJOB d step.sub\nPARENT middle CHILD d\nFINAL z step.sub\n",
+    "outer.dag": "SUBDAG EXTERNAL middle middle.dag\nJOB d step.sub\n"
+    "PARENT middle CHILD d\nFINAL z step.sub\n",
 }
 OUTER, MIDDLE, INNER = 1, 2, 3
 
 
 @pytest.fixture
 def nested(grid):
-    grid.write(FILES)
+    grid.write(NESTED_DAGS)
     grid.cli("dag", "outer.dag")
     until(lambda: (grid.work / "ran").exists() and "b" in grid.read("ran"))
     return grid

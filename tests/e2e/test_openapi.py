@@ -198,11 +198,12 @@ def tour_jobs(call, grid):
 
 
 def tour_page(call, grid):
-    grid.write({"in": "", "steps": '{"name": "a", "shell": "exit 1", "stdout": "o", "stderr": "/none/e"}\n'})
+    grid.write({"steps": '{"name": "a", "shell": "rm e; exit 1", "stdout": "o", "stderr": "e"}\n'})
     failed = grid.submit("--tasks", "steps")
     wait_for(call, failed)
     grid.write({"o": "printed"})
-    assert [bool(file["problem"]) for file in call("listStreamFiles", f"{failed}.1")["files"]] == [True, False]
+    errors, printed = call("listStreamFiles", f"{failed}.1")["files"]
+    assert "No such file" in errors["problem"] and printed["size"] == 7
     assert call("getStreamFilePiece", f"{failed}.1", stream="stdout", offset=1) == b"rinted"
 
     first = {"name": "a", "command": ["true"], "inputs": [{"name": "a", "digest": DIGEST}], "outputs": ["b"]}

@@ -504,8 +504,23 @@ def test_the_draft_outlasts_a_reload_and_a_login_from_another_tab(grid, browser,
     assert grid.text("cat", job) == "still here\n"
 
 
-def test_another_user_of_the_browser_gets_another_draft(browser, editor):
-    editor.add("private", "true")
+def await_saved_draft(grid, browser, words):
+    until(lambda: words in grid.api("GET", "/v1/drafts/workflow")[1]["text"])
+    until(lambda: browser.run("return sessionStorage.length") == 0)
+
+
+def test_the_draft_is_there_after_a_login_at_a_new_address(grid, browser, editor):
+    editor.add("kept", "echo still here")
+    await_saved_draft(grid, browser, "still here")
+    browser.open(link(grid))
+    browser.click("New workflow")
+    until(lambda: editor.boxes() == ["kept"])
+
+
+def test_another_user_of_the_browser_gets_another_draft(grid, browser, editor):
+    editor.add("private", "echo secret")
+    await_saved_draft(grid, browser, "secret")
+    grid.sql("delete from draft")  # The other user below has the same account at the gateway.
     rename = """const login = JSON.parse(localStorage["htcgrid.login"]);
         localStorage["htcgrid.login"] = JSON.stringify({ ...login, user: arguments[0] });
         return login.user"""

@@ -5,6 +5,7 @@ import sys
 
 from browser import SELECTED, link, origin_of
 from harness import GATED, ROOT, stopped, until
+from test_child_jobs import NESTED_DAGS
 
 
 def counts_in(labels):
@@ -33,7 +34,8 @@ def test_the_graph_of_a_continent_has_every_node_and_its_failure_in_view(grid, b
     assert all(sum(counts_in([label]).values()) == 263 for label in labels if label.startswith("t*"))
     edges = f"return {SELECTED}.map(it => it.getBoundingClientRect()).map(it => [it.left, it.right])"
     [frame], [failed] = browser.run(edges, ".graph"), browser.run(edges, ".box.failed")
-    assert frame[0] <= failed[0] and failed[1] <= frame[1] and browser.run("return " + SELECTED + "[0].scrollLeft", ".graph") > 0
+    assert frame[0] <= failed[0] and failed[1] <= frame[1]
+    assert browser.run(f"return {SELECTED}[0].scrollLeft", ".graph") > 0
     assert browser.sees("% done", "#job").startswith("99% done")
     browser.find(".box.failed").click()
     browser.sees(f"{nodes[-2]} Failed", "h1")
@@ -83,11 +85,8 @@ def test_purged_output_is_called_purged(grid, browser):
 
 
 def test_a_sub_dag_shows_as_running_and_a_retry_inside_it_finishes_the_workflow(grid, browser):
-    step = "#!/bin/sh\necho $1 >> ran; [ $1 != b ] || { until [ -e go ]; do sleep 0.05; done; [ -e mended ]; }"
-    grid.write({"step": step, "step.sub": "executable = step\narguments = $(JOB)\nqueue\n"})
-    grid.write({"inner.dag": "JOB a step.sub\nJOB b step.sub\nPARENT a CHILD b\n"})
-    grid.write({"outer.dag": "SUBDAG EXTERNAL inner inner.dag\nJOB c step.sub\nPARENT inner CHILD c\n"})
-    grid.cli("dag", "outer.dag")
+    grid.write(NESTED_DAGS)
+    grid.cli("dag", "middle.dag")
     browser.open(link(grid, "1"))
     browser.sees("Running", "h1")
     browser.sees("1 running 1 waiting", "#job")

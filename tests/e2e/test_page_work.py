@@ -48,7 +48,8 @@ def test_long_output_is_read_from_its_start_searched_and_downloaded(grid, browse
     browser.open(link(grid, "1.1"))
     assert "Showing the last 100K" in browser.sees("é500000 the Error at the end", "#stdout")
     browser.click("Start")
-    first = browser.sees("é1 é2 é3", "#stdout pre") and browser.find("#stdout pre").get_attribute("textContent")
+    browser.sees("é1 é2 é3", "#stdout pre")
+    first = browser.find("#stdout pre").get_attribute("textContent")
     browser.click("Later")
     browser.sees("bytes 102,401 to", "#stdout")
     assert printed.decode().startswith(first + browser.find("#stdout pre").get_attribute("textContent"))
@@ -139,7 +140,7 @@ def test_a_sweeps_results_are_a_table_that_downloads_as_the_command_prints_it(gr
     browser.click("Results")
     browser.sees("2 1 b =b,2 Done", "#results")
     assert browser.texts("#results th")[:5] == ["index", "n", "word", "output", "state"]
-    printed = grid.cli("results", 1, "--with-output", "--format", "csv").stdout
+    printed = grid.cli("results", 1, "--output", "--format", "csv").stdout
     assert browser.download("Download CSV", "1.results.csv") == printed and printed.count(b"\n") == 61
     browser.click("Failed", "#results button")
     until(lambda: browser.texts("#results td:first-child") == ["13", "14"])
@@ -179,13 +180,13 @@ def test_the_owner_drains_and_resumes_by_keyboard(grid, browser):
 
 
 @needs_all
-def test_at_a_site_only_administrators_administer_and_files_are_read_as_their_owner(machine, make_grid, browser):
+def test_only_a_sites_administrators_administer_and_a_file_is_read_as_its_owner(machine, make_grid, browser):
     site = Site(machine, 'page_port = 8500\nadmins = ["bob"]')
     try:
         site.role("gateway")
         dispatcher = site.role("dispatcher")
         site.ann.cli("ticket", "ticket")
-        site.ann.start("htcgrid-launcher", "--ticket", "ticket", "--cores", 2)
+        site.ann.launcher("ticket", "--slots", 2)
         script = "echo a secret >&2; chmod 600 own.err; exit 1"
         site.ann.cli("run", "--stderr", "own.err", "--shell", script, status=1)
         site.ann.submit("--", "sleep", 600)
