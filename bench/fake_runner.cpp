@@ -4,7 +4,7 @@
 
 namespace htcgrid::node {
 
-FakeRunner::FakeRunner(net::Timekeeper& time, const NodeResources& resources, Handlers handlers,
+FakeRunner::FakeRunner(net::TimeSource& time, const NodeResources& resources, Handlers handlers,
                        Script script)
     : time_{time}, slots_{resources.capacity()}, handlers_{std::move(handlers)}, script_{std::move(script)} {}
 

@@ -18,7 +18,7 @@ public:
     /// The script is called as each task starts, and decides its outcome.
     using Script = std::function<Outcome(const Task&)>;
 
-    FakeRunner(net::Timekeeper& time, const NodeResources& resources, Handlers handlers, Script script);
+    FakeRunner(net::TimeSource& time, const NodeResources& resources, Handlers handlers, Script script);
 
     void set_up(wire::NodeSetup /*setup*/, std::optional<Clock::time_point> /*deadline*/) override {}
     void set_offline_deadline(Clock::time_point /*deadline*/) override {}
@@ -44,7 +44,7 @@ private:
 
     void end_due_tasks();
 
-    net::Timekeeper& time_;
+    net::TimeSource& time_;
     Slots slots_;
     Handlers handlers_;
     Script script_;

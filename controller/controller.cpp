@@ -86,7 +86,7 @@ void Controller::run(const std::stop_token& stop) {
                     : std::min(2 * pause, is_idle_ ? longest_idle_pause : longest_pause);
     }
     managers_.clear();
-    evictor_.reset();
+    revoked_user_cleanup_.reset();
 }
 
 bool Controller::renew_leadership() {
@@ -96,10 +96,11 @@ bool Controller::renew_leadership() {
         applied_settings_ = settings;
     }
     if (leads != leads_) log::info("this controller {}", leads ? "leads" : "no longer leads");
-    if (leads && options_.evicts_outsiders && !evictor_) evictor_.emplace(options_.batch.conninfo, hints_);
+    if (leads && options_.evicts_outsiders && !revoked_user_cleanup_)
+        revoked_user_cleanup_.emplace(options_.batch.conninfo, hints_);
     if (!leads) {
         managers_.clear();
-        evictor_.reset();
+        revoked_user_cleanup_.reset();
         has_open_batch_site_ = false;
     }
     return leads_ = leads;

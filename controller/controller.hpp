@@ -7,9 +7,9 @@
 #include <thread>
 
 #include "controller/batch_site.hpp"
-#include "controller/evictor.hpp"
 #include "controller/local_site.hpp"
 #include "controller/planner.hpp"
+#include "controller/revoked_user_cleanup.hpp"
 #include "libhtcgrid/config/live_settings.hpp"
 #include "libhtcgrid/store/leader_election.hpp"
 #include "libhtcgrid/store/service_health.hpp"
@@ -55,7 +55,7 @@ private:
     db::Connection& connection_ = database_.connection();
     store::ServiceHealth health_{connection_, Outage::controller};
     store::LeaderElection election_;
-    std::optional<Evictor> evictor_;
+    std::optional<RevokedUserCleanup> revoked_user_cleanup_;
     std::shared_ptr<const Settings> applied_settings_;  ///< Those whose sites were stored last.
     bool leads_ = false;
     bool is_idle_ = false;

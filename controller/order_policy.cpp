@@ -137,7 +137,7 @@ std::variant<PartitionOrder, OrderBlocker> OrderPolicy::propose(const SiteInfo& 
     const Demand& demand = need.demand;
     if (!site.definition || !site.time_limit || !site.is_open() || !site.is_checked || site.is_drained ||
         obstacle(demand, offer_at(site, demand)))
-        return OrderBlocker::misfit;
+        return OrderBlocker::does_not_fit;
     const SiteDefinition& rules = *site.definition;
     const Gang* const gang = value_at(gangs_, demand.queue);
     if (gang != nullptr && gang->begins_in > Duration{} && !rules.traits().takes_begin_time)

@@ -11,7 +11,7 @@
 namespace htcgrid::controller {
 
 enum class OrderBlocker {
-    misfit,
+    does_not_fit,
     too_early,  ///< The tasks have a begin time that the scheduler has no option for.
     failures,   ///< The site is in backoff, or one partition is testing whether the failures are over.
     budget,

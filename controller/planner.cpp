@@ -161,11 +161,11 @@ private:
         const bool was_cut_short = obstacle(demand, at_first) == Obstacle::time &&
                                    partition.time_limit < site.time_limit &&
                                    partition.placement == Placement::packed;
-        const auto misfit = find_misfit(demand, {&at_first, 1});
+        const auto fit_error = find_fit_error(demand, {&at_first, 1});
         const bool was_ordered_smaller = site.rules.divides_nodes && partition.cores < site.node.cores;
-        if (misfit && !partition.has_had_tasks && !was_cut_short && !was_ordered_smaller)
+        if (fit_error && !partition.has_had_tasks && !was_cut_short && !was_ordered_smaller)
             return release(partition,
-                           "it could not run a task that should fit its site: " + misfit->text().message(),
+                           "it could not run a task that should fit its site: " + fit_error->text().message(),
                            true);
         release(partition, partition.time_left < 2 * end_margin
                                ? "its time was up"

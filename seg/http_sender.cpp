@@ -22,9 +22,9 @@ Duration backoff_after(int failures) {
     return std::min<Duration>(250ms * (1U << static_cast<unsigned>(std::clamp(failures, 0, 16))), 5min);
 }
 
-std::optional<HttpSender::Impersonation> HttpSender::Impersonation::of(const store::GridJob& job) {
+std::optional<HttpSender::UserProxy> HttpSender::UserProxy::of(const store::GridJob& job) {
     if (job.protocol != store::GridProtocol::gram5) return std::nullopt;
-    return Impersonation{job.subject, job.sealed_proxy.value_or("")};
+    return UserProxy{job.subject, job.sealed_proxy.value_or("")};
 }
 
 struct HttpSender::ActiveRequest {
@@ -46,12 +46,11 @@ HttpSender::~HttpSender() {
 
 void HttpSender::send(Request request) {
     std::optional<std::string> proxy =
-        request.impersonation ? unseal(options_.sealing_secret, request.impersonation->sealed_proxy)
-                              : std::nullopt;
-    if (request.impersonation && !proxy)
+        request.user_proxy ? unseal(options_.sealing_secret, request.user_proxy->sealed_proxy) : std::nullopt;
+    if (request.user_proxy && !proxy)
         return unsendable_.push_back({request.id, "the job's delegated proxy is gone"});
     ActiveRequest& active = active_requests_.emplace_back();
-    active.check = {options_.ca_directory, request.impersonation ? request.impersonation->subject : ""};
+    active.check = {options_.ca_directory, request.user_proxy ? request.user_proxy->subject : ""};
     active.route.reset(curl_slist_append(nullptr, ("::" + request.peer).c_str()));
     active.request = std::move(request);
     Message& message = active.request.message;

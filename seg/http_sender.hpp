@@ -31,12 +31,12 @@ public:
     };
 
     /// A GRAM5 client expects to see its own user's proxy, and must show one too.
-    struct Impersonation {
+    struct UserProxy {
         std::string subject;
         std::string sealed_proxy;
 
         /// Returns nothing for a job that was not submitted through GRAM5.
-        [[nodiscard]] static std::optional<Impersonation> of(const store::GridJob& job);
+        [[nodiscard]] static std::optional<UserProxy> of(const store::GridJob& job);
     };
 
     struct Request {
@@ -44,7 +44,7 @@ public:
         std::string url;
         std::string peer;
         Message message;
-        std::optional<Impersonation> impersonation;
+        std::optional<UserProxy> user_proxy;
         std::chrono::seconds timeout{10};
     };
 

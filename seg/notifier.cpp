@@ -67,10 +67,10 @@ private:
             outcomes_.clear();
             fill_outbox();
         }
-        for (auto& [notice, message, impersonation] : outbox_.take()) {
+        for (auto& [notice, message, user_proxy] : outbox_.take()) {
             const auto id = static_cast<std::int64_t>(notice.subscription.id);
             const store::Consumer& consumer = notice.subscription.consumer;
-            sender_.send({id, consumer.url, consumer.peer, std::move(message), std::move(impersonation)});
+            sender_.send({id, consumer.url, consumer.peer, std::move(message), std::move(user_proxy)});
             in_flight_[id] = std::move(notice);
         }
         const auto idle = std::chrono::ceil<Duration>(std::min(next_poll(), next_round()) - Clock::now());
@@ -138,7 +138,7 @@ private:
         for (std::size_t i = 0; i < jobs.size(); ++i) {
             for (auto [entry, end] = notices.equal_range(jobs[i].id); entry != end; ++entry)
                 outbox_.add({entry->second, options_.compose(entry->second, jobs[i], progress[i]),
-                             HttpSender::Impersonation::of(jobs[i])});
+                             HttpSender::UserProxy::of(jobs[i])});
         }
     }
 

@@ -19,7 +19,7 @@ public:
     struct Entry {
         store::Notice notice;
         Message message;
-        std::optional<HttpSender::Impersonation> impersonation{};
+        std::optional<HttpSender::UserProxy> user_proxy{};
     };
 
     /// Returns those of the notices that there is room for.

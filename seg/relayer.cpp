@@ -118,7 +118,7 @@ private:
              .peer = relay.peer,
              .message =
                  Message{{"Content-Type: application/octet-stream"}, std::exchange(piece.bytes, {}), true},
-             .impersonation = HttpSender::Impersonation::of(jobs.front()),
+             .user_proxy = HttpSender::UserProxy::of(jobs.front()),
              .timeout = piece_timeout});
         const store::RelayId id = stored.id;
         in_flight_[id] = {std::move(stored), std::move(piece)};

@@ -89,8 +89,8 @@ void check_fits_a_site(const JobDescription& job) {
     const std::vector<SiteInfo> sites = gateway.sites();
     Demand demand = demand_of("", job, sites);
     separate_pools(demand, gateway.pools().resources, {});
-    if (const auto misfit = find_misfit(demand, offers_at(sites, demand), RequestSource::task))
-        throw Misfit{*misfit};
+    if (const auto fit_error = find_fit_error(demand, offers_at(sites, demand), RequestSource::task))
+        throw FitError{*fit_error};
 }
 
 void print_warnings(std::string_view command, const workflow::Warnings& warnings) {

@@ -13,7 +13,7 @@ namespace htcgrid::cli {
 namespace {
 
 /// A relative path keeps its directories, so that the task's arguments can stay as they are.
-fs::path name_in_sandbox(const std::string& path) {
+fs::path name_in_scratch_directory(const std::string& path) {
     fs::path name = fs::path{path}.lexically_normal();
     if (!name.has_filename()) name = name.parent_path();
     return stays_inside(name.native()) ? name : name.filename();
@@ -28,7 +28,7 @@ public:
         if (path.empty() || ::access(source.c_str(), R_OK) != 0) {
             refuse("cannot read {}: {}", quote(path), error_text(path.empty() ? ENOENT : errno));
         }
-        const fs::path name = name_in_sandbox(path);
+        const fs::path name = name_in_scratch_directory(path);
         if (!fs::is_directory(source)) return add_file(source, name, task);
         for (const auto& entry : fs::recursive_directory_iterator{source}) {
             if (entry.is_regular_file())

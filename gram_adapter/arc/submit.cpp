@@ -64,8 +64,8 @@ std::string submit_one(const Call& call, const auth::Caller& caller, const std::
             call.database, std::move(submission), [&](store::Ledger& ledger, const store::GridJob& created) {
                 store::add_session(ledger, created, inputs, call.context.settings->grid.upload_timeout);
             });
-    } catch (const Misfit& misfit) {
-        throw gram::with_own_remedy(misfit, arc_resource_names);
+    } catch (const FitError& fit_error) {
+        throw gram::with_own_remedy(fit_error, arc_resource_names);
     }
     if (!added) added = store::find_by_client_id(call.connection(), caller, client_id);
     if (!added) fail(ErrorKind::unavailable, "the job with that Key was being cleaned: submit it again");

@@ -1,7 +1,7 @@
 // The GRAM5 protocol. One port does the work of both Globus's gatekeeper and its job manager.
 #pragma once
 
-#include "gram_adapter/gram5/dialogue.hpp"
+#include "gram_adapter/gram5/message_exchange.hpp"
 #include "gram_adapter/protocol/protocol.hpp"
 #include "gram_adapter/protocol/proxy_key_cache.hpp"
 

@@ -1,4 +1,4 @@
-// One connection: a dialogue within Globus's variant of TLS.
+// One connection: an exchange of messages within Globus's variant of TLS.
 #include <array>
 
 #include <openssl/err.h>
@@ -24,7 +24,7 @@ public:
 
     std::string take_output() override;
     [[nodiscard]] bool is_secured() const override { return is_secured_; }
-    [[nodiscard]] bool is_over() const override { return dialogue_.is_over(); }
+    [[nodiscard]] bool is_over() const override { return messages_.is_over(); }
     [[nodiscard]] auth::Chain peer_chain() const override { return auth::peer_chain(tls_.get()); }
 
 private:
@@ -36,7 +36,7 @@ private:
     std::shared_ptr<const Context> context_;
     std::shared_ptr<SSL> tls_;
     TokenFilter filter_;
-    Dialogue dialogue_;
+    MessageExchange messages_;
     Request request_;
     std::int64_t received_ = 0;
     bool is_secured_ = false;
@@ -71,8 +71,8 @@ bool Session::receive(std::string_view bytes) {
     std::array<char, 16 * kibibyte> buffer{};
     for (std::size_t size = 0;
          !is_over() && has_succeeded(SSL_read_ex(tls_.get(), buffer.data(), buffer.size(), &size));) {
-        std::optional<Request> request = dialogue_.receive({buffer.data(), size});
-        send(dialogue_.take_output());
+        std::optional<Request> request = messages_.receive({buffer.data(), size});
+        send(messages_.take_output());
         if (!request) continue;
         request_ = std::move(*request);
         return true;
@@ -89,8 +89,8 @@ void Session::answer(store::Database& database, const AuthenticatedClient& clien
 }
 
 void Session::send_reply(const Reply& reply) {
-    dialogue_.answer(reply);
-    send(dialogue_.take_output());
+    messages_.answer(reply);
+    send(messages_.take_output());
 }
 
 void Session::send(std::string_view bytes) {

@@ -55,10 +55,10 @@ Reply restart(const Call& call, const rsl::Attributes& attributes) {
 void check_fits(const Call& call, const std::string& owner, const JobDescription& job) {
     try {
         static_cast<void>(store::admit_job(call.connection(), owner, job));
-    } catch (const Misfit& misfit) {
+    } catch (const FitError& fit_error) {
         const Error error =
-            gram::with_own_remedy(misfit, {"host_count", "max_memory and min_memory", "max_wall_time"});
-        throw GramError{misfit.obstacle() == Obstacle::site ? Code::invalid_queue : Code::no_resources,
+            gram::with_own_remedy(fit_error, {"host_count", "max_memory and min_memory", "max_wall_time"});
+        throw GramError{fit_error.obstacle() == Obstacle::site ? Code::invalid_queue : Code::no_resources,
                         error.what()};
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::invalid && error.kind() != ErrorKind::too_large) throw;

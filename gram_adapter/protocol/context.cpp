@@ -14,9 +14,9 @@ auth::Caller choose_account(auth::Caller caller, const std::string& account, std
     return caller;
 }
 
-Error with_own_remedy(const Misfit& misfit, const ResourceNames& names) {
-    ErrorText text = misfit.text();
-    switch (misfit.obstacle()) {
+Error with_own_remedy(const FitError& fit_error, const ResourceNames& names) {
+    ErrorText text = fit_error.text();
+    switch (fit_error.obstacle()) {
         case Obstacle::site: text.remedy = "name no queue, or one that the index lists"; break;
         case Obstacle::nodes: text.remedy = fmt::format("lower {}", names.nodes); break;
         case Obstacle::cores: text.remedy = "lower count"; break;
@@ -25,7 +25,7 @@ Error with_own_remedy(const Misfit& misfit, const ResourceNames& names) {
         case Obstacle::group:
         case Obstacle::named: break;
     }
-    return {misfit.kind(), std::move(text)};
+    return {fit_error.kind(), std::move(text)};
 }
 
 }  // namespace htcgrid::gram

@@ -55,6 +55,6 @@ struct ResourceNames {
 };
 
 /// Returns the refusal with a remedy in the protocol's own terms, in place of the command line's.
-[[nodiscard]] Error with_own_remedy(const Misfit& misfit, const ResourceNames& names);
+[[nodiscard]] Error with_own_remedy(const FitError& fit_error, const ResourceNames& names);
 
 }  // namespace htcgrid::gram

@@ -133,8 +133,8 @@ std::optional<store::GridJob> submit_with_gram_errors(
     const std::function<void(store::Ledger&, const store::GridJob&)>& in_transaction) {
     try {
         return store::submit_grid_job(call.database, submission, in_transaction);
-    } catch (const Misfit& misfit) {
-        throw gram::with_own_remedy(misfit, {"hostCount", "maxMemory and minMemory", "maxWallTime"});
+    } catch (const FitError& fit_error) {
+        throw gram::with_own_remedy(fit_error, {"hostCount", "maxMemory and minMemory", "maxWallTime"});
     }
 }
 

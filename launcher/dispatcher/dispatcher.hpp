@@ -15,7 +15,7 @@
 #include "launcher/dispatcher/peer.hpp"
 #include "launcher/dispatcher/policy_cache.hpp"
 #include "launcher/dispatcher/queue_depths.hpp"
-#include "launcher/dispatcher/silence_watch.hpp"
+#include "launcher/dispatcher/silent_launcher_timeouts.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/config/settings.hpp"
 #include "libhtcgrid/store/database.hpp"
@@ -118,7 +118,7 @@ private:
     PolicyCache policy_;
     store::KnownQueues known_queues_;
     QueueDepths depths_;
-    SilenceWatch silence_watch_;
+    SilentLauncherTimeouts silent_launcher_timeouts_;
     /// The rounds that have recorded reports since the last tick, and how long they have taken.
     std::int64_t rounds_ = 0;
     Clock::duration round_time_{};

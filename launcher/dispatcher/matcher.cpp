@@ -26,7 +26,7 @@ constexpr int turn_among_many_jobs = 16;
 
 const Shortage short_cores{Obstacle::cores};
 
-struct Contender {
+struct WaitingJob {
     const store::RunnableJob* job = nullptr;
     OwnerBalances balances;
     std::vector<std::size_t> launchers;  // The launchers that the job fits when they are idle.
@@ -64,7 +64,7 @@ struct Contender {
 };
 
 /// For each resource of a node, the job that has reserved it.
-using Reservations = std::map<Shortage, const Contender*>;
+using Reservations = std::map<Shortage, const WaitingJob*>;
 
 class Round {
 public:
@@ -76,26 +76,26 @@ public:
           shares_{std::move(shares)},
           pools_{std::move(pools)} {
         for (const store::RunnableJob& job : jobs) {
-            Contender& contender = contenders_.emplace_back(
-                Contender{.job = &job,
-                          .balances = shares_.balances_of(job.demand.owner, job.demand.project),
-                          .turn = job.turn});
+            WaitingJob& waiting = waiting_jobs_.emplace_back(
+                WaitingJob{.job = &job,
+                           .balances = shares_.balances_of(job.demand.owner, job.demand.project),
+                           .turn = job.turn});
             for (std::size_t launcher = 0; launcher < launchers_.size(); ++launcher) {
                 const AvailableLauncher& one = launchers_[launcher];
                 if (!obstacle(job.demand, one.offer) &&
                     std::ranges::count(one.refused_owners, job.demand.owner) == 0)
-                    contender.launchers.push_back(launcher);
+                    waiting.launchers.push_back(launcher);
             }
-            if (job.has_retries) count_avoided(contender);
-            contender.can_fill_all = !contender.is_small() && job.available >= room_for(contender);
-            clock_ = std::max({clock_, job.turn, contender.balances.user->turn});
+            if (job.has_retries) count_avoided(waiting);
+            waiting.can_fill_all = !waiting.is_small() && job.available >= room_for(waiting);
+            clock_ = std::max({clock_, job.turn, waiting.balances.user->turn});
         }
-        const auto is_full_stream = [](const Contender& one) {
+        const auto is_full_stream = [](const WaitingJob& one) {
             return one.can_fill_all && one.may_prefetch();
         };
-        if (std::ranges::count_if(contenders_, &Contender::may_prefetch) >= many_brief_jobs)
+        if (std::ranges::count_if(waiting_jobs_, &WaitingJob::may_prefetch) >= many_brief_jobs)
             brief_turn_ = turn_among_many_jobs;
-        if (std::ranges::all_of(contenders_, is_full_stream)) brief_turn_ = stream_turn;
+        if (std::ranges::all_of(waiting_jobs_, is_full_stream)) brief_turn_ = stream_turn;
     }
 
     std::vector<Match> run(std::size_t most) && {
@@ -108,39 +108,38 @@ public:
     }
 
 private:
-    using Place = std::optional<std::size_t> (Round::*)(Contender&);
+    using Place = std::optional<std::size_t> (Round::*)(WaitingJob&);
 
-    void count_avoided(Contender& contender) const {
+    void count_avoided(WaitingJob& waiting) const {
         const auto is_its = [&](const store::FailedTask& failed) {
-            return failed.group == contender.job->task_group();
+            return failed.group == waiting.job->task_group();
         };
-        for (const std::size_t launcher : contender.launchers) {
+        for (const std::size_t launcher : waiting.launchers) {
             if (const auto count = std::ranges::count_if(launchers_[launcher].avoided, is_its))
-                contender.avoided[launcher] = count;
+                waiting.avoided[launcher] = count;
         }
-        if (contender.avoided.size() == contender.launchers.size()) contender.avoided.clear();
+        if (waiting.avoided.size() == waiting.launchers.size()) waiting.avoided.clear();
     }
 
-    [[nodiscard]] std::int64_t room_for(const Contender& contender) const {
+    [[nodiscard]] std::int64_t room_for(const WaitingJob& waiting) const {
         std::int64_t room = 0;
-        for (const std::size_t launcher : contender.launchers)
+        for (const std::size_t launcher : waiting.launchers)
             room += std::max(
-                0, unused_cores(launcher) + (contender.may_prefetch() ? launchers_[launcher].prefetch : 0));
+                0, unused_cores(launcher) + (waiting.may_prefetch() ? launchers_[launcher].prefetch : 0));
         return room;
     }
 
     [[nodiscard]] TurnOrder::Rank rank(std::size_t position) const {
-        const Contender& contender = contenders_[position];
-        return {-contender.job->priority, contender.tasks_held() * contender.needs().cpus, contender.turn,
-                position};
+        const WaitingJob& waiting = waiting_jobs_[position];
+        return {-waiting.job->priority, waiting.tasks_held() * waiting.needs().cpus, waiting.turn, position};
     }
 
     /// Gives the jobs one turn at a time, until `place` finds no launcher for any of them.
     void take_turns(Place place) {
         TurnOrder order;
-        for (std::size_t position = 0; position < contenders_.size(); ++position) {
-            order.add(contenders_[position].balances, rank(position));
-            contenders_[position].candidates.clear();
+        for (std::size_t position = 0; position < waiting_jobs_.size(); ++position) {
+            order.add(waiting_jobs_[position].balances, rank(position));
+            waiting_jobs_[position].candidates.clear();
         }
         while (!order.empty() && matches_.size() < most_) {
             const std::size_t position = order.begin_turn();
@@ -150,18 +149,17 @@ private:
 
     /// Returns whether the job may want another turn.
     bool take_turn(std::size_t position, Place place) {
-        Contender& contender = contenders_[position];
-        for (int left = contender.may_prefetch() ? brief_turn_ : 1; left > 0 && matches_.size() < most_;
+        WaitingJob& waiting = waiting_jobs_[position];
+        for (int left = waiting.may_prefetch() ? brief_turn_ : 1; left > 0 && matches_.size() < most_;
              --left) {
-            if (contender.granted >= contender.job->available) return false;
-            if (!is_within_limits(contender, charge_of(contender.needs(), 1)) ||
-                !has_room_in_pools(contender))
+            if (waiting.granted >= waiting.job->available) return false;
+            if (!is_within_limits(waiting, charge_of(waiting.needs(), 1)) || !has_room_in_pools(waiting))
                 return false;
-            const auto launcher = (this->*place)(contender);
+            const auto launcher = (this->*place)(waiting);
             if (!launcher) return false;
             // What a task of whole nodes counts for is known only now.
-            if (contender.needs().mode == NodeMode::co &&
-                !is_within_limits(contender, charge_on(contender, *launcher)))
+            if (waiting.needs().mode == NodeMode::co &&
+                !is_within_limits(waiting, charge_on(waiting, *launcher)))
                 return false;
             grant(position, *launcher);
         }
@@ -170,93 +168,93 @@ private:
 
     /// A job that has nothing reserves a full limit on cores or GPUs against the jobs behind it, if it will
     /// be able to start when other tasks end.
-    bool is_within_limits(const Contender& contender, const Charge& task) {
+    bool is_within_limits(const WaitingJob& waiting, const Charge& task) {
         const auto blocks_even_when_idle = [&](const ShareBalance* balance) {
             return balance->limit_against(task) >= ShareLimit::core_hours || balance->limit_below(task);
         };
-        return std::ranges::all_of(contender.balances.all, [&](const ShareBalance* balance) {
+        return std::ranges::all_of(waiting.balances.all, [&](const ShareBalance* balance) {
             if (reserved_limits_.contains({balance, ShareLimit::cores}) ||
                 (task.devices > 0 && reserved_limits_.contains({balance, ShareLimit::devices})))
                 return false;
             const auto limit = balance->limit_against(task);
-            if (limit && contender.tasks_held() == 0 && !contender.launchers.empty() &&
-                std::ranges::none_of(contender.balances.all, blocks_even_when_idle))
+            if (limit && waiting.tasks_held() == 0 && !waiting.launchers.empty() &&
+                std::ranges::none_of(waiting.balances.all, blocks_even_when_idle))
                 reserved_limits_.emplace(balance, *limit);
             return !limit;
         });
     }
 
-    [[nodiscard]] Charge charge_on(const Contender& contender, std::size_t launcher) const {
-        return charge_of(contender.needs(), launchers_[launcher].offer.node.cores);
+    [[nodiscard]] Charge charge_on(const WaitingJob& waiting, std::size_t launcher) const {
+        return charge_of(waiting.needs(), launchers_[launcher].offer.node.cores);
     }
 
     /// If a pool is short, a job that has nothing from it reserves it against the jobs behind it.
-    bool has_room_in_pools(const Contender& contender) {
-        for (const auto& [name, amount] : contender.pools()) {
+    bool has_room_in_pools(const WaitingJob& waiting) {
+        for (const auto& [name, amount] : waiting.pools()) {
             if (reserved_pools_.contains(name)) return false;
         }
-        const std::string_view name = pools_.short_pool(contender.pools());
+        const std::string_view name = pools_.short_pool(waiting.pools());
         if (name.empty()) return true;
         const auto could_give = [&](const auto& need) { return need.second <= pools_.total[need.first]; };
-        if (contender.tasks_held() == 0 && !contender.launchers.empty() &&
-            std::ranges::all_of(contender.pools(), could_give))
+        if (waiting.tasks_held() == 0 && !waiting.launchers.empty() &&
+            std::ranges::all_of(waiting.pools(), could_give))
             reserved_pools_.emplace(name);
         return false;
     }
 
     void grant(std::size_t position, std::size_t launcher) {
-        Contender& contender = contenders_[position];
-        const ResourceSet size = size_on(contender, launcher);
+        WaitingJob& waiting = waiting_jobs_[position];
+        const ResourceSet size = size_on(waiting, launcher);
         AvailableLauncher& chosen = launchers_[launcher];
         chosen.used += size;
         chosen.devices.take(size, chosen.offer.node);
-        pools_.used.add(contender.pools());
-        ++contender.granted;
-        const OwnerBalances& balances = contender.balances;
-        balances.charge(charge_on(contender, launcher));
+        pools_.used.add(waiting.pools());
+        ++waiting.granted;
+        const OwnerBalances& balances = waiting.balances;
+        balances.charge(charge_on(waiting, launcher));
         balances.hold_cores(size.cores);
-        contender.turn = balances.user->turn = balances.competitor->turn = ++clock_;
-        matches_.push_back({position, launcher, contender.avoided.contains(launcher)});
+        waiting.turn = balances.user->turn = balances.competitor->turn = ++clock_;
+        matches_.push_back({position, launcher, waiting.avoided.contains(launcher)});
     }
 
-    [[nodiscard]] ResourceSet size_on(const Contender& contender, std::size_t launcher) const {
-        return footprint(contender.needs(), launchers_[launcher].offer.node);
+    [[nodiscard]] ResourceSet size_on(const WaitingJob& waiting, std::size_t launcher) const {
+        return footprint(waiting.needs(), launchers_[launcher].offer.node);
     }
 
     [[nodiscard]] int unused_cores(std::size_t launcher) const {
         return launchers_[launcher].offer.node.cores - launchers_[launcher].used.cores;
     }
 
-    [[nodiscard]] std::optional<Shortage> reserved_against(const Contender& contender,
+    [[nodiscard]] std::optional<Shortage> reserved_against(const WaitingJob& waiting,
                                                            std::size_t launcher) const {
         for (const auto& [resource, holder] : reserved_[launcher]) {
-            if (holder != &contender && contender.uses(resource)) return resource;
+            if (holder != &waiting && waiting.uses(resource)) return resource;
         }
         return std::nullopt;
     }
 
-    [[nodiscard]] std::optional<Shortage> missing_resource(const Contender& contender,
+    [[nodiscard]] std::optional<Shortage> missing_resource(const WaitingJob& waiting,
                                                            std::size_t launcher) const {
         const AvailableLauncher& one = launchers_[launcher];
-        const auto missing = shortage(size_on(contender, launcher), one.offer.node, one.used, one.devices);
-        return missing ? missing : reserved_against(contender, launcher);
+        const auto missing = shortage(size_on(waiting, launcher), one.offer.node, one.used, one.devices);
+        return missing ? missing : reserved_against(waiting, launcher);
     }
 
     /// Among the launchers that pass the test, returns the first with the most unused cores. A job that can
     /// fill them all stays with the one that is being filled. Room only shrinks within a phase, so a launcher
     /// that has failed the test is not tested again.
     template <class Test>
-    [[nodiscard]] std::optional<std::size_t> pick_launcher(Contender& contender, Test passes) const {
+    [[nodiscard]] std::optional<std::size_t> pick_launcher(WaitingJob& waiting, Test passes) const {
         const auto suits = [&](std::size_t launcher) {
-            return contender.has_task_for(launcher) && passes(launcher);
+            return waiting.has_task_for(launcher) && passes(launcher);
         };
-        if (contender.can_fill_all && !matches_.empty()) {
+        if (waiting.can_fill_all && !matches_.empty()) {
             const std::size_t last = matches_.back().launcher;
-            if (std::ranges::binary_search(contender.launchers, last) && suits(last)) return last;
+            if (std::ranges::binary_search(waiting.launchers, last) && suits(last)) return last;
         }
-        auto& heap = contender.candidates;
+        auto& heap = waiting.candidates;
         if (heap.empty()) {
-            for (const std::size_t launcher : contender.launchers) {
+            for (const std::size_t launcher : waiting.launchers) {
                 if (suits(launcher))
                     heap.emplace_back(unused_cores(launcher), -static_cast<std::ptrdiff_t>(launcher));
             }
@@ -273,38 +271,38 @@ private:
         return std::nullopt;
     }
 
-    std::optional<std::size_t> free_room(Contender& contender) {
+    std::optional<std::size_t> free_room(WaitingJob& waiting) {
         const auto launcher = pick_launcher(
-            contender, [&](std::size_t candidate) { return !missing_resource(contender, candidate); });
-        if (!launcher && !contender.launchers.empty()) note_blocked(contender);
+            waiting, [&](std::size_t candidate) { return !missing_resource(waiting, candidate); });
+        if (!launcher && !waiting.launchers.empty()) note_blocked(waiting);
         return launcher;
     }
 
-    void note_blocked(Contender& contender) {
-        std::size_t nearest = contender.launchers.front();
+    void note_blocked(WaitingJob& waiting) {
+        std::size_t nearest = waiting.launchers.front();
         const auto nearness = [&](std::size_t launcher) {
-            return std::pair{missing_resource(contender, launcher), unused_cores(launcher)};
+            return std::pair{missing_resource(waiting, launcher), unused_cores(launcher)};
         };
-        for (const std::size_t launcher : contender.launchers) {
+        for (const std::size_t launcher : waiting.launchers) {
             if (nearness(launcher) > nearness(nearest)) nearest = launcher;
         }
-        const Shortage missing = missing_resource(contender, nearest).value_or(short_cores);
+        const Shortage missing = missing_resource(waiting, nearest).value_or(short_cores);
         // An owner's jobs come here in order of priority.
-        auto& top_priorities = top_priorities_[contender.job->demand.owner];
-        top_priorities.try_emplace(missing, contender.job->priority);
-        contender.is_outranked = std::ranges::any_of(top_priorities, [&](const auto& top) {
-            return top.second > contender.job->priority && contender.uses(top.first);
+        auto& top_priorities = top_priorities_[waiting.job->demand.owner];
+        top_priorities.try_emplace(missing, waiting.job->priority);
+        waiting.is_outranked = std::ranges::any_of(top_priorities, [&](const auto& top) {
+            return top.second > waiting.job->priority && waiting.uses(top.first);
         });
-        contender.is_short_of_cores = missing == short_cores && !contender.is_outranked;
-        if (contender.is_short_of_cores) short_of_cores_.push_back(&contender);
+        waiting.is_short_of_cores = missing == short_cores && !waiting.is_outranked;
+        if (waiting.is_short_of_cores) short_of_cores_.push_back(&waiting);
         // A job with a task running gets room for its next when that one ends.
-        if (contender.tasks_held() == 0 && !contender.is_outranked)
-            reserved_[nearest].try_emplace(missing, &contender);
+        if (waiting.tasks_held() == 0 && !waiting.is_outranked)
+            reserved_[nearest].try_emplace(missing, &waiting);
     }
 
     void expedite_small_jobs() {
-        const auto is_stream = [](const Contender* contender) {
-            return !contender->is_small() && contender->may_prefetch() && contender->tasks_held() > 0;
+        const auto is_stream = [](const WaitingJob* waiting) {
+            return !waiting->is_small() && waiting->may_prefetch() && waiting->tasks_held() > 0;
         };
         if (std::ranges::none_of(short_of_cores_, is_stream)) return;
         const std::size_t earlier = matches_.size();
@@ -313,47 +311,47 @@ private:
     }
 
     /// A job whose tasks may be long gets only one expedited task.
-    std::optional<std::size_t> expedited_room(Contender& contender) {
-        if (!contender.is_small() || !contender.is_short_of_cores || !contender.pools().empty() ||
-            (!contender.may_prefetch() && contender.tasks_held() > 0))
+    std::optional<std::size_t> expedited_room(WaitingJob& waiting) {
+        if (!waiting.is_small() || !waiting.is_short_of_cores || !waiting.pools().empty() ||
+            (!waiting.may_prefetch() && waiting.tasks_held() > 0))
             return std::nullopt;
-        const auto launcher = pick_launcher(contender, [&](std::size_t candidate) {
+        const auto launcher = pick_launcher(waiting, [&](std::size_t candidate) {
             return unused_cores(candidate) < 0 && expedited_[candidate] < small_job_tasks &&
-                   size_on(contender, candidate).cores == 1 && !reserved_against(contender, candidate) &&
-                   missing_resource(contender, candidate) == short_cores;
+                   size_on(waiting, candidate).cores == 1 && !reserved_against(waiting, candidate) &&
+                   missing_resource(waiting, candidate) == short_cores;
         });
         if (!launcher) return std::nullopt;
-        expedited_[*launcher] += contender.may_prefetch() ? 1 : small_job_tasks;
-        std::erase_if(reserved_[*launcher], [&](const auto& entry) { return entry.second == &contender; });
+        expedited_[*launcher] += waiting.may_prefetch() ? 1 : small_job_tasks;
+        std::erase_if(reserved_[*launcher], [&](const auto& entry) { return entry.second == &waiting; });
         return launcher;
     }
 
     /// A launcher that always has tasks prefetched never has a free core for a job of long tasks.
     void stop_prefetch_for_starved_jobs() {
-        for (const Contender* contender : short_of_cores_) {
-            if (contender->may_prefetch() || contender->granted == contender->job->available) continue;
+        for (const WaitingJob* waiting : short_of_cores_) {
+            if (waiting->may_prefetch() || waiting->granted == waiting->job->available) continue;
             std::int64_t cores = 0;
-            for (const std::size_t launcher : contender->launchers)
+            for (const std::size_t launcher : waiting->launchers)
                 cores += launchers_[launcher].offer.node.cores;
-            const std::int64_t wanted = (contender->tasks_held() + 1) * contender->needs().cpus;
-            if (contender->tasks_held() > 0 && wanted > cores / std::ssize(short_of_cores_)) continue;
-            for (const std::size_t launcher : contender->launchers) launchers_[launcher].prefetch = 0;
+            const std::int64_t wanted = (waiting->tasks_held() + 1) * waiting->needs().cpus;
+            if (waiting->tasks_held() > 0 && wanted > cores / std::ssize(short_of_cores_)) continue;
+            for (const std::size_t launcher : waiting->launchers) launchers_[launcher].prefetch = 0;
         }
     }
 
-    std::optional<std::size_t> prefetch_room(Contender& contender) {
-        if (!contender.may_prefetch() || contender.is_outranked) return std::nullopt;
-        return pick_launcher(contender, [&](std::size_t launcher) {
+    std::optional<std::size_t> prefetch_room(WaitingJob& waiting) {
+        if (!waiting.may_prefetch() || waiting.is_outranked) return std::nullopt;
+        return pick_launcher(waiting, [&](std::size_t launcher) {
             // Memory or a GPU will soon be free only if one of the job's own brief tasks has it.
             const bool will_have_room =
-                contender.tasks_held() > 0 || missing_resource(contender, launcher) == short_cores;
+                waiting.tasks_held() > 0 || missing_resource(waiting, launcher) == short_cores;
             const int prefetch = launchers_[launcher].prefetch;
-            return will_have_room && !reserved_against(contender, launcher) && prefetch > 0 &&
-                   size_on(contender, launcher).cores <= unused_cores(launcher) + prefetch;
+            return will_have_room && !reserved_against(waiting, launcher) && prefetch > 0 &&
+                   size_on(waiting, launcher).cores <= unused_cores(launcher) + prefetch;
         });
     }
 
-    std::vector<Contender> contenders_;
+    std::vector<WaitingJob> waiting_jobs_;
     std::vector<AvailableLauncher> launchers_;
     std::vector<Reservations> reserved_;
     std::vector<int> expedited_;  // The number of expedited tasks on each launcher.
@@ -363,7 +361,7 @@ private:
     std::set<std::string> reserved_pools_;
     // For each owner and resource, the highest priority of a job that lacks the resource.
     std::map<std::string, std::map<Shortage, int>> top_priorities_;
-    std::vector<const Contender*> short_of_cores_;
+    std::vector<const WaitingJob*> short_of_cores_;
     std::int64_t clock_ = 0;
     int brief_turn_ = 1;  // The tasks in one turn of a job whose tasks are brief.
     std::vector<Match> matches_;

@@ -22,9 +22,9 @@ constexpr int guard_socket = 3;
 constexpr Clock::duration guard_timeout = 30s;
 
 /// Tries the ticket's dispatchers in turn, until one has answered.
-class DeathReport {
+class LauncherExitReport {
 public:
-    DeathReport(net::EventLoop& loop, Ticket ticket, ProcessMark mark)
+    LauncherExitReport(net::EventLoop& loop, Ticket ticket, ProcessMark mark)
         : loop_{loop}, ticket_{std::move(ticket)} {
         wire::Hello& hello = *message_.mutable_hello();
         hello.set_protocol(net::protocol_version);
@@ -94,7 +94,7 @@ int run_guard(const fs::path& ticket_file, const std::string& mark_text) {
     // The list of dispatchers may have changed since the guard started.
     if (std::error_code ignored; fs::exists(ticket_file, ignored)) ticket = read_ticket(ticket_file);
     net::EventLoop loop;
-    DeathReport report{loop, std::move(ticket), mark};
+    LauncherExitReport report{loop, std::move(ticket), mark};
     loop.run();
     return exit_success;
 }

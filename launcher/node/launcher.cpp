@@ -79,11 +79,11 @@ Launcher::Launcher(Machine& machine, LauncherOptions options)
                  upload_timer_.set_within({});
                  exit_if_done();
              }},
-      uplink_{machine,
-              options_.token_prefix,
-              {.fill_hello = [this](wire::Hello& hello) { fill_hello(hello); },
-               .on_message = [this](const wire::FromDispatcher& message) { receive(message); },
-               .on_rejection = [this](const std::string& cause) { give_up(cause); }}},
+      dispatcher_{machine,
+                  options_.token_prefix,
+                  {.fill_hello = [this](wire::Hello& hello) { fill_hello(hello); },
+                   .on_message = [this](const wire::FromDispatcher& message) { receive(message); },
+                   .on_rejection = [this](const std::string& cause) { give_up(cause); }}},
       report_timer_{time_, [this] { report(); }},
       heartbeat_timer_{time_, [this] { send_heartbeat(); }},
       backlog_timer_{time_, [this] { advance(); }},
@@ -260,9 +260,9 @@ void Launcher::handle_upload_reply(const wire::UploadReply& reply) {
 }
 
 void Launcher::send_upload() {
-    if (const wire::FromLauncher* const message = uplink_.is_up() ? outbox_.next_upload() : nullptr)
-        uplink_.send(*message);
-    runner_->set_output_paused(outbox_.uploads().is_congested(uplink_.is_up()));
+    if (const wire::FromLauncher* const message = dispatcher_.is_up() ? outbox_.next_upload() : nullptr)
+        dispatcher_.send(*message);
+    runner_->set_output_paused(outbox_.uploads().is_congested(dispatcher_.is_up()));
     if (!outbox_.release_uploaded()) return;
     report_timer_.set_within({});
     exit_if_done();
@@ -340,21 +340,21 @@ void Launcher::update_lent_cores() {
 
 void Launcher::send_requests() {
     send_upload();
-    if (!uplink_.is_up()) return;
+    if (!dispatcher_.is_up()) return;
     if (auto check = staging_.next_check()) {
         wire::FromLauncher message;
         *message.mutable_cache_check() = std::move(*check);
-        uplink_.send(message);
+        dispatcher_.send(message);
     }
     if (auto addition = additions_.next_request()) {
         wire::FromLauncher message;
         *message.mutable_addition() = std::move(*addition);
-        uplink_.send(message);
+        dispatcher_.send(message);
     }
     if (auto request = staging_.next_request()) {
         wire::FromLauncher message;
         *message.mutable_piece_request() = std::move(*request);
-        uplink_.send(message);
+        dispatcher_.send(message);
     }
 }
 
@@ -437,7 +437,7 @@ void Launcher::fail_to_start(const AttemptKey& attempt, const std::string& cause
 
 void Launcher::report() {
     is_report_due_ = true;
-    if (!uplink_.is_up() || awaits_acknowledgement_ || has_said_goodbye_) return;
+    if (!dispatcher_.is_up() || awaits_acknowledgement_ || has_said_goodbye_) return;
     const auto now = time_.now();
     wire::FromLauncher message;
     wire::Report& report = *message.mutable_report();
@@ -457,7 +457,7 @@ void Launcher::report() {
         for (const int device : running.allotment.devices) start.add_devices(device);
     });
     is_report_due_ = !outbox_.fill(report, now);
-    uplink_.send(message);
+    dispatcher_.send(message);
     awaits_acknowledgement_ = true;
     reported_at_ = now;
     report_timer_.cancel();
@@ -468,7 +468,7 @@ void Launcher::send_heartbeat() {
     report();
     send_upload();
     const Duration timeout = options_.start_timeout.value_or(options_.idle_timeout);
-    if (!uplink_.is_up() && is_idle() && uplink_.silence() > timeout) {
+    if (!dispatcher_.is_up() && is_idle() && dispatcher_.silence() > timeout) {
         give_up(fmt::format("no dispatcher has answered for {}", format_duration(timeout)));
     }
 }
@@ -486,8 +486,8 @@ void Launcher::terminate() {
 }
 
 bool Launcher::may_have_claims() const {
-    const bool has_retired = has_said_goodbye_ && !awaits_acknowledgement_ && uplink_.is_up();
-    return has_been_welcomed_ && !has_retired && (uplink_.is_up() || !is_idle() || !outbox_.empty());
+    const bool has_retired = has_said_goodbye_ && !awaits_acknowledgement_ && dispatcher_.is_up();
+    return has_been_welcomed_ && !has_retired && (dispatcher_.is_up() || !is_idle() || !outbox_.empty());
 }
 
 void Launcher::leave(const std::string& cause) {
@@ -501,7 +501,7 @@ void Launcher::leave(const std::string& cause) {
     }
     give_back_if(any_task);
     runner_->stop_if(any_task, wire::LAUNCHER_STOPPED);
-    if (!uplink_.is_up() && is_idle() && outbox_.empty()) machine_.exit();
+    if (!dispatcher_.is_up() && is_idle() && outbox_.empty()) machine_.exit();
     exit_timer_.set(kill_grace_ + delivery_timeout);
     report();
 }

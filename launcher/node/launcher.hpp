@@ -11,11 +11,11 @@
 
 #include "launcher/node/addition_forwarder.hpp"
 #include "launcher/node/backlog.hpp"
+#include "launcher/node/dispatcher_connection.hpp"
 #include "launcher/node/machine.hpp"
 #include "launcher/node/outbox.hpp"
 #include "launcher/node/result_files.hpp"
 #include "launcher/node/staging.hpp"
-#include "launcher/node/uplink.hpp"
 #include "libhtcgrid/base/gpus.hpp"
 
 namespace htcgrid::node {
@@ -99,7 +99,7 @@ private:
     void for_each_task(const std::function<void(const Task&)>& visit);
 
     Machine& machine_;
-    net::Timekeeper& time_ = machine_.time();
+    net::TimeSource& time_ = machine_.time();
     LauncherOptions options_;
     ResourceSet capacity_ = options_.resources.capacity();
     std::map<JobId, KnownJob> jobs_;
@@ -114,7 +114,7 @@ private:
     std::unique_ptr<Runner> runner_;
     Outbox outbox_;
     ResultFiles files_;
-    Uplink uplink_;
+    DispatcherConnection dispatcher_;
 
     std::uint64_t sequence_ = 0;
     Clock::time_point reported_at_;  ///< When the last Hello or report was sent.

@@ -16,7 +16,7 @@ public:
     Machine& operator=(const Machine&) = delete;
     virtual ~Machine() = default;
 
-    [[nodiscard]] virtual net::Timekeeper& time() = 0;
+    [[nodiscard]] virtual net::TimeSource& time() = 0;
     /// Throws an Error of kind `not_found` once the ticket has been withdrawn.
     [[nodiscard]] virtual Ticket current_ticket() = 0;
     [[nodiscard]] virtual std::shared_ptr<net::Channel> connect(const Address& address,

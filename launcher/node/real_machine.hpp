@@ -11,7 +11,7 @@ public:
     /// Throws if the ticket cannot be read.
     RealMachine(net::EventLoop& loop, fs::path ticket_file);
 
-    [[nodiscard]] net::Timekeeper& time() override { return loop_; }
+    [[nodiscard]] net::TimeSource& time() override { return loop_; }
     /// Reads the ticket again each time, so that its list of dispatchers can be changed.
     [[nodiscard]] Ticket current_ticket() override;
     [[nodiscard]] std::shared_ptr<net::Channel> connect(const Address& address,

@@ -10,12 +10,12 @@ namespace {
 
 /// While this lives, the shepherd adopts no orphans. Podman's first command leaves a process that all its
 /// containers need, and which must not be taken for a part of this task.
-class OrphansPassedOn {
+class SubreaperPause {
 public:
-    OrphansPassedOn() { ::prctl(PR_SET_CHILD_SUBREAPER, 0); }
-    OrphansPassedOn(const OrphansPassedOn&) = delete;
-    OrphansPassedOn& operator=(const OrphansPassedOn&) = delete;
-    ~OrphansPassedOn() { ::prctl(PR_SET_CHILD_SUBREAPER, 1); }
+    SubreaperPause() { ::prctl(PR_SET_CHILD_SUBREAPER, 0); }
+    SubreaperPause(const SubreaperPause&) = delete;
+    SubreaperPause& operator=(const SubreaperPause&) = delete;
+    ~SubreaperPause() { ::prctl(PR_SET_CHILD_SUBREAPER, 1); }
 };
 
 std::set<std::string> given_to_container(const Environment& environment, const TaskSpec& task,
@@ -38,7 +38,7 @@ container::PreparedContainer put_in_container(TaskProcess& process, const TaskSp
                                               const SharedSpec& shared, const AttemptSetting& setting,
                                               const HelperRunner& helpers) {
     const auto run_step = [&](const Invocation& step, const fs::path& out, const fs::path& err) {
-        const OrphansPassedOn passed_on;
+        const SubreaperPause subreaper_pause;
         return helpers.run(
             {.arguments = step.arguments, .environment = container::entries_of(step.environment)}, out, err);
     };

@@ -35,7 +35,7 @@ private:
 }
 
 /// libhtcgrid/store/additions.cpp recognises this name.
-[[nodiscard]] inline fs::path sandbox_of(const fs::path& scratch, const AttemptKey& attempt) {
+[[nodiscard]] inline fs::path attempt_directory(const fs::path& scratch, const AttemptKey& attempt) {
     return scratch / ("task-" + attempt_name(attempt));
 }
 

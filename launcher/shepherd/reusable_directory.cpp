@@ -12,7 +12,7 @@
 namespace htcgrid::node {
 ReusableDirectory::Stamp ReusableDirectory::stamp_of(const std::string& name) {
     struct stat status{};
-    if (::lstat((sandbox().root().native() + name).c_str(), &status) != 0) return {};
+    if (::lstat((current().root().native() + name).c_str(), &status) != 0) return {};
     // Renaming a directory alters its time of change.
     const timespec changed = S_ISDIR(status.st_mode) ? timespec{} : status.st_ctim;
     return {static_cast<std::int64_t>(status.st_ino),
@@ -27,9 +27,9 @@ ReusableDirectory::Stamp ReusableDirectory::stamp_of(const std::string& name) {
 
 bool ReusableDirectory::prepare(const fs::path& path, std::string content) {
     is_offered_ = false;
-    if (sandbox_ && content == content_ && sandbox_->rename(path)) return true;
+    if (current_ && content == content_ && current_->rename(path)) return true;
     remove();
-    sandbox_.emplace(path);
+    current_.emplace(path);
     content_ = std::move(content);
     return false;
 }
@@ -37,7 +37,7 @@ bool ReusableDirectory::prepare(const fs::path& path, std::string content) {
 void ReusableDirectory::write_file(const std::string& name, std::string text) {
     if (const auto first = first_texts_.find(name); first != first_texts_.end() && first->second == text)
         return;
-    const fs::path path = sandbox().root() / name;
+    const fs::path path = current().root() / name;
     // Emptying an existing file first would make some file systems write it to disk at once.
     const Fd file = open_file(path, O_WRONLY | O_CREAT);
     write_all(file.get(), text, path);
@@ -55,7 +55,7 @@ void ReusableDirectory::write_file(const std::string& name, std::string text) {
 void ReusableDirectory::offer_for_reuse() {
     is_offered_ = true;
     if (!stamps_.empty()) return;
-    const fs::path& root = sandbox().root();
+    const fs::path& root = current().root();
     std::vector<fs::path> paths{fs::recursive_directory_iterator{root}, fs::recursive_directory_iterator{}};
     paths.push_back(root);
     for (const fs::path& path : paths) {
@@ -73,7 +73,7 @@ void ReusableDirectory::finish_task() {
 }
 
 void ReusableDirectory::remove() {
-    sandbox_.reset();
+    current_.reset();
     stamps_.clear();
     first_texts_.clear();
     is_offered_ = false;

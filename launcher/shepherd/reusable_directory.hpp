@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "libhtcgrid/base/sandbox.hpp"
+#include "libhtcgrid/base/temporary_directory.hpp"
 
 namespace htcgrid::node {
 
@@ -16,7 +16,9 @@ public:
     /// Gives the directory this path. Returns true if it is the last task's, which was made for the same
     /// `content`, and false if it is new and empty.
     bool prepare(const fs::path& path, std::string content);
-    [[nodiscard]] Sandbox& sandbox() { return sandbox_.value(); }  // NOLINT(*-unchecked-optional-access)
+    [[nodiscard]] TemporaryDirectory& current() {
+        return current_.value();
+    }  // NOLINT(*-unchecked-optional-access)
 
     /// Gives a file at the top of the directory this text, which may differ from the last task's.
     void write_file(const std::string& name, std::string text);
@@ -25,14 +27,14 @@ public:
     /// Removes the directory, unless it has been offered for this task, which has not touched it.
     void finish_task();
     void remove();
-    [[nodiscard]] bool exists() const { return sandbox_.has_value(); }
+    [[nodiscard]] bool exists() const { return current_.has_value(); }
 
 private:
     /// These are the fields of stat(2) that show a change.
     using Stamp = std::array<std::int64_t, 8>;
     [[nodiscard]] Stamp stamp_of(const std::string& name);
 
-    std::optional<Sandbox> sandbox_;
+    std::optional<TemporaryDirectory> current_;
     std::string content_;
     std::map<std::string, Stamp> stamps_;  ///< Its keys are what follows the root in each path.
     /// The text of each file that `write_file` has written only once.

@@ -160,7 +160,7 @@ private:
             values.inline_input_path =
                 inline_input_file(setup_.scratch(), attempt).native() + own.inline_input->suffix;
         // A program may leave other files beside its result.
-        std::optional<Sandbox> results;
+        std::optional<TemporaryDirectory> results;
         if (own.result_suffix) {
             results.emplace(result_directory(setup_.scratch(), attempt));
             values.result_path = results->root() / ("out" + *own.result_suffix);
@@ -178,17 +178,18 @@ private:
         if (const unsigned mask = spec.umask.value_or(022); std::exchange(umask_, mask) != mask)
             ::umask(mask);
         if (needs_wrapper(spec, task.detail().context())) return run_wrapper(spec, task, message);
-        uses_scratch(spec) ? run_in_sandbox(resolved, task, message) : run_program(resolved, task, message);
+        uses_scratch(spec) ? run_in_scratch_directory(resolved, task, message)
+                           : run_program(resolved, task, message);
         const bool has_failed = ended_by_itself(result) && (result.has_signal() || result.exit_code() != 0);
         if (has_failed && own.stderr_path && !uses_scratch(spec) && result.detail().empty())
             result.set_detail(where_errors_are(spec.stderr_path.value_or("")));
     }
 
     void run_wrapper(const TaskSpec& spec, const wire::RunTask& task, wire::FromShepherd& message) {
-        const Sandbox sandbox{sandbox_of(setup_.scratch(), key_of(task.attempt()))};
-        const TaskSpec runner = prepare_wrapper(sandbox, spec, shared_, {task, setup_, account_});
+        const TemporaryDirectory directory{attempt_directory(setup_.scratch(), key_of(task.attempt()))};
+        const TaskSpec runner = prepare_wrapper(directory, spec, shared_, {task, setup_, account_});
         run_program(resolve(shared_, runner, {}), task, message);
-        read_wrapper_report(sandbox, setup_.scratch(), *message.mutable_result());
+        read_wrapper_report(directory, setup_.scratch(), *message.mutable_result());
     }
 
     /// A shared file system may show a new file late. A path that has timed out is not waited for again.
@@ -203,20 +204,21 @@ private:
         last_missing_ = std::move(missing);
     }
 
-    void run_in_sandbox(const ResolvedTask& resolved, const wire::RunTask& task,
-                        wire::FromShepherd& message) {
+    void run_in_scratch_directory(const ResolvedTask& resolved, const wire::RunTask& task,
+                                  wire::FromShepherd& message) {
         const TaskSpec& spec = resolved.spec;
-        const bool is_filled = scratch_directory_.prepare(
-            sandbox_of(setup_.scratch(), key_of(task.attempt())), encode(TaskSpec{.inputs = spec.inputs}));
-        Sandbox& sandbox = scratch_directory_.sandbox();
-        if (!is_filled) place_inputs(sandbox, setup_.scratch(), spec.inputs);
+        const bool is_filled =
+            scratch_directory_.prepare(attempt_directory(setup_.scratch(), key_of(task.attempt())),
+                                       encode(TaskSpec{.inputs = spec.inputs}));
+        TemporaryDirectory& directory = scratch_directory_.current();
+        if (!is_filled) place_inputs(directory, setup_.scratch(), spec.inputs);
         if (spec.outputs.empty() && spec.url_inputs.empty()) scratch_directory_.offer_for_reuse();
         if (spec.bare_scratch != true) {
             for (const std::string& output : spec.outputs)
-                make_directories((sandbox.root() / output).parent_path());
+                make_directories((directory.root() / output).parent_path());
         }
         const bool wants_new = spec.new_files_are_outputs == true;
-        run_program(resolved, task, message, wants_new ? &sandbox : nullptr);
+        run_program(resolved, task, message, wants_new ? &directory : nullptr);
         wire::Result& result = *message.mutable_result();
         if (result.ending() == wire::LOST || result.ending() == wire::LAUNCHER_STOPPED) return;
         std::vector<std::string> outputs = spec.outputs;
@@ -226,8 +228,8 @@ private:
                 if (std::ranges::count(outputs, output.name) == 0) outputs.push_back(output.name);
             }
         }
-        const auto problem = collect_outputs(sandbox, setup_.scratch(),
-                                             wants_new ? sandbox.with_new_files(outputs) : outputs, result);
+        const auto problem = collect_outputs(directory, setup_.scratch(),
+                                             wants_new ? directory.with_new_files(outputs) : outputs, result);
         // Missing output files are not reported for a task that has failed anyway.
         if (problem && result.ending() == wire::EXITED && result.exit_code() == 0) {
             set_failure(result, wire::OUTPUT_FAILED, *problem);
@@ -236,7 +238,7 @@ private:
 
     /// The files of `watched` are noted once all inputs are there, so that no input counts as a new file.
     void run_program(const ResolvedTask& resolved, const wire::RunTask& task, wire::FromShepherd& message,
-                     Sandbox* watched = nullptr) {
+                     TemporaryDirectory* watched = nullptr) {
         TaskProcess process = make_process(resolved, shared_, {task, setup_, account_});
         if (resolved.spec.builtin == true) process.arguments.at(0) = sibling_program(process.arguments.at(0));
         std::optional<TemporaryFile> proxy;
@@ -257,7 +259,7 @@ private:
         if (in_container && message.result().ending() != wire::EXITED) in_container->remove();
         send_url_outputs(resolved.spec, process, helpers, *message.mutable_result());
         if (has_private_directory)
-            note_restart_request(private_directory_.sandbox().root(), *message.mutable_result());
+            note_restart_request(private_directory_.current().root(), *message.mutable_result());
     }
 
     void run_process(const TaskProcess& process, const ProcessLimits& limits, const wire::RunTask& task,

@@ -49,20 +49,21 @@ void collect_one(const fs::path& root, const fs::path& scratch, const std::strin
 
 }  // namespace
 
-void place_inputs(const Sandbox& sandbox, const fs::path& scratch, std::span<const InputFile> inputs) {
+void place_inputs(const TemporaryDirectory& directory, const fs::path& scratch,
+                  std::span<const InputFile> inputs) {
     for (const InputFile& input : inputs) {
-        const std::error_code error = sandbox.copy_in(cached_file(scratch, input.digest), input.name,
-                                                      fs::perms(input.executable ? 0755 : 0644));
+        const std::error_code error = directory.copy_in(cached_file(scratch, input.digest), input.name,
+                                                        fs::perms(input.executable ? 0755 : 0644));
         if (error) fail_on_file("place the input", input.name, error.value());
     }
 }
 
-std::optional<std::string> collect_outputs(const Sandbox& sandbox, const fs::path& scratch,
+std::optional<std::string> collect_outputs(const TemporaryDirectory& directory, const fs::path& scratch,
                                            std::span<const std::string> outputs, wire::Result& result) {
     std::optional<std::string> problem;
     for (const std::string& name : outputs) {
         try {
-            collect_one(sandbox.root(), scratch, name, result);
+            collect_one(directory.root(), scratch, name, result);
         } catch (const Error& error) {
             if (!problem) problem = error.what();
         }

@@ -1,4 +1,4 @@
-// Moves a task's files between its sandbox and the launcher, which exchanges them with the store.
+// Moves a task's files between its scratch directory and the launcher, which exchanges them with the store.
 #pragma once
 
 #include <optional>
@@ -6,17 +6,19 @@
 
 #include <htcgrid/task.hpp>
 
-#include "libhtcgrid/base/sandbox.hpp"
+#include "libhtcgrid/base/temporary_directory.hpp"
 #include "schemas/attempt_key.hpp"
 
 namespace htcgrid::node {
 
 /// Copies the inputs from the node's cache, which lies under `scratch`.
-void place_inputs(const Sandbox& sandbox, const fs::path& scratch, std::span<const InputFile> inputs);
+void place_inputs(const TemporaryDirectory& directory, const fs::path& scratch,
+                  std::span<const InputFile> inputs);
 
 /// Moves the outputs to where they are sent from, and lists them in `result`. A directory stands for all the
 /// files in it. Returns the error of the first output that cannot be collected.
-[[nodiscard]] std::optional<std::string> collect_outputs(const Sandbox& sandbox, const fs::path& scratch,
+[[nodiscard]] std::optional<std::string> collect_outputs(const TemporaryDirectory& directory,
+                                                         const fs::path& scratch,
                                                          std::span<const std::string> outputs,
                                                          wire::Result& result);
 

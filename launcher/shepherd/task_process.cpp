@@ -165,7 +165,7 @@ TaskProcess make_process(const ResolvedTask& task, const SharedSpec& shared, con
                         .cpu_limit = ceil<milliseconds>(spec.cpu_time.value_or(Duration{})),
                         .memory_limit = memory_limit_of(spec)};
     if (process.directory.empty()) process.directory = setting.account.home;
-    if (uses_scratch(spec)) process.directory = sandbox_of(setting.node.scratch(), attempt);
+    if (uses_scratch(spec)) process.directory = attempt_directory(setting.node.scratch(), attempt);
     if (!setting.order.detail().credential().empty())
         process.proxy_path = proxy_file(setting.node.scratch(), attempt);
     use_site_program(process, shared, setting);

@@ -17,11 +17,11 @@ bool needs_wrapper(const TaskSpec& task, const wire::AttemptContext& context) {
     return !files || context.has_child_result() || std::ranges::any_of(*files, has_changed);
 }
 
-TaskSpec prepare_wrapper(const Sandbox& sandbox, const TaskSpec& task, const SharedSpec& shared,
+TaskSpec prepare_wrapper(const TemporaryDirectory& directory, const TaskSpec& task, const SharedSpec& shared,
                          const AttemptSetting& setting) {
     const Wrapper wrapper = task.wrapper.value_or(Wrapper{});
     TaskSpec runner{
-        .command = {wrapper.program, sandbox.root()}, .directory = sandbox.root(), .builtin = true};
+        .command = {wrapper.program, directory.root()}, .directory = directory.root(), .builtin = true};
 
     wire::WrapperInput input;
     *input.mutable_attempt() = setting.order.attempt();
@@ -36,15 +36,15 @@ TaskSpec prepare_wrapper(const Sandbox& sandbox, const TaskSpec& task, const Sha
     for (std::string& entry : make_process({bare}, shared, setting).environment)
         input.add_bare_environment(std::move(entry));
     input.set_gateway_home(environment_variable("HTCGRID_HOME").value_or(""));
-    const fs::path file = sandbox.root() / "input";
+    const fs::path file = directory.root() / "input";
     write_all(open_file(file, O_WRONLY | O_CREAT | O_TRUNC).get(), input.SerializeAsString(), file);
     return runner;
 }
 
-void read_wrapper_report(const Sandbox& sandbox, const fs::path& scratch, wire::Result& result) {
+void read_wrapper_report(const TemporaryDirectory& directory, const fs::path& scratch, wire::Result& result) {
     if (result.ending() != wire::EXITED || result.exit_code() != 0) return;
     wire::WrapperReport report;
-    const auto text = try_read_file(sandbox.root() / "report");
+    const auto text = try_read_file(directory.root() / "report");
     if (!text || !report.ParseFromString(*text)) {
         report.set_ending(wire::COULD_NOT_START);
         report.set_detail("its wrapper has left no report");
@@ -60,10 +60,10 @@ void read_wrapper_report(const Sandbox& sandbox, const fs::path& scratch, wire::
     }
     std::optional<std::string> problem;
     if (report.submits_child()) {
-        problem = collect_outputs(sandbox, scratch, std::array{std::string{"child"}}, result);
+        problem = collect_outputs(directory, scratch, std::array{std::string{"child"}}, result);
     } else if (report.leaves_outputs()) {
-        problem = collect_outputs(Sandbox{sandbox.root() / "outputs"}, scratch, std::array{std::string{"."}},
-                                  result);
+        problem = collect_outputs(TemporaryDirectory{directory.root() / "outputs"}, scratch,
+                                  std::array{std::string{"."}}, result);
     }
     if (problem) {
         result.set_ending(wire::OUTPUT_FAILED);

@@ -20,7 +20,7 @@ class LoopAlarm final : public Alarm {
 public:
     explicit LoopAlarm(asio::io_context& context) : timer_{context} {}
 
-    void ring_at(Timekeeper::Clock::time_point time, std::function<void()> ring) override {
+    void ring_at(TimeSource::Clock::time_point time, std::function<void()> ring) override {
         timer_.expires_at(time);
         timer_.async_wait([ring = std::move(ring)](const error_code&) { ring(); });
     }

@@ -13,7 +13,7 @@ class io_context;
 
 namespace htcgrid::net {
 
-class EventLoop final : public Timekeeper {
+class EventLoop final : public TimeSource {
 public:
     EventLoop();
     ~EventLoop() override;

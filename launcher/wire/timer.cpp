@@ -13,7 +13,7 @@ struct Timer::State {
     std::uint64_t setting = 0;  // An alarm that is already due cannot be cancelled, only outdated.
 };
 
-Timer::Timer(Timekeeper& time, std::function<void()> on_expiry)
+Timer::Timer(TimeSource& time, std::function<void()> on_expiry)
     : time_{time}, state_{std::make_shared<State>(State{time.make_alarm(), std::move(on_expiry)})} {}
 
 void Timer::set(Clock::duration delay) {

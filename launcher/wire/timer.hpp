@@ -9,14 +9,15 @@ namespace htcgrid::net {
 
 class Alarm;
 
-class Timekeeper {
+/// A clock with alarms. The event loop gives the real time, and a simulation gives its own.
+class TimeSource {
 public:
     using Clock = std::chrono::steady_clock;
 
-    Timekeeper() = default;
-    Timekeeper(const Timekeeper&) = delete;
-    Timekeeper& operator=(const Timekeeper&) = delete;
-    virtual ~Timekeeper() = default;
+    TimeSource() = default;
+    TimeSource(const TimeSource&) = delete;
+    TimeSource& operator=(const TimeSource&) = delete;
+    virtual ~TimeSource() = default;
 
     [[nodiscard]] virtual Clock::time_point now() const = 0;
     [[nodiscard]] virtual std::unique_ptr<Alarm> make_alarm() = 0;
@@ -31,15 +32,15 @@ public:
     virtual ~Alarm() = default;
 
     /// The callback of an earlier call may still run, at any time.
-    virtual void ring_at(Timekeeper::Clock::time_point time, std::function<void()> ring) = 0;
+    virtual void ring_at(TimeSource::Clock::time_point time, std::function<void()> ring) = 0;
 };
 
 /// Calls its function once for each time that it is set.
 class Timer {
 public:
-    using Clock = Timekeeper::Clock;
+    using Clock = TimeSource::Clock;
 
-    Timer(Timekeeper& time, std::function<void()> on_expiry);
+    Timer(TimeSource& time, std::function<void()> on_expiry);
     Timer(const Timer&) = delete;
     Timer& operator=(const Timer&) = delete;
     ~Timer() = default;
@@ -52,7 +53,7 @@ public:
 private:
     struct State;
 
-    Timekeeper& time_;
+    TimeSource& time_;
     std::shared_ptr<State> state_;
 };
 

@@ -2,7 +2,7 @@
 
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/host.hpp"
-#include "libhtcgrid/base/late_library.hpp"
+#include "libhtcgrid/base/lazy_library.hpp"
 #include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::api {
@@ -10,7 +10,7 @@ namespace {
 
 const CurlFunctions& load_curl() {
     static const CurlFunctions functions = [] {
-        const LateLibrary library{"libcurl.so.4"};
+        const LazyLibrary library{"libcurl.so.4"};
         CurlFunctions found{};
         library.find(found.init, "curl_easy_init");
         library.find(found.cleanup, "curl_easy_cleanup");

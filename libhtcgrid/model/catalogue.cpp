@@ -85,9 +85,9 @@ std::string named_sites(const std::string& list, std::span<const SiteInfo> sites
     if (list.empty()) return "";
     for (const std::string_view name : split(list, ',')) {
         if (std::ranges::count(sites, trim(name), &SiteInfo::name) == 0)
-            throw Misfit{Obstacle::site,
-                         {.cause = "there is no site " + quote(trim(name)),
-                          .remedy = "'htcgrid info' shows the sites"}};
+            throw FitError{Obstacle::site,
+                           {.cause = "there is no site " + quote(trim(name)),
+                            .remedy = "'htcgrid info' shows the sites"}};
         names.emplace(trim(name));
     }
     return fmt::format("{}", fmt::join(names, ","));
@@ -162,8 +162,8 @@ std::optional<std::string> unmet_requirement(const SiteInfo& site, JobDescriptio
     if (job.own_allocation && demand.placement != Placement::own)
         return fmt::format("site {} gives no job an allocation of its own", quote(site.name));
     const Offer offer = offer_at(site, demand);
-    const auto misfit = find_misfit(demand, {&offer, 1});
-    return misfit ? std::optional{misfit->text().cause} : std::nullopt;
+    const auto fit_error = find_fit_error(demand, {&offer, 1});
+    return fit_error ? std::optional{fit_error->text().cause} : std::nullopt;
 }
 
 std::string sites_for(const JobDescription& job, std::span<const SiteInfo> sites) {

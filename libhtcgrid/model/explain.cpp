@@ -273,8 +273,8 @@ std::string why_no_node(const TaskFacts& facts, std::span<const Offer> offers) {
     if (has_batch_site(demand, facts.snapshot))
         return "a partition (a batch job to run tasks in) is about to be ordered for it";
     if (offers.empty() || facts.has_draining_node) return why_no_launcher(facts);
-    const auto misfit = find_misfit(demand, offers);
-    return "no running partition suits it: " + (misfit ? misfit->text().message() : "");
+    const auto fit_error = find_fit_error(demand, offers);
+    return "no running partition suits it: " + (fit_error ? fit_error->text().message() : "");
 }
 
 /// Names the throttle that would keep the task waiting even if a node were free.

@@ -140,7 +140,8 @@ std::optional<Obstacle> obstacle(const Demand& demand, const Offer& offer) {
     return std::nullopt;
 }
 
-std::optional<Misfit> find_misfit(const Demand& demand, std::span<const Offer> offers, RequestSource source) {
+std::optional<FitError> find_fit_error(const Demand& demand, std::span<const Offer> offers,
+                                       RequestSource source) {
     const Offer* nearest = nullptr;
     Obstacle least = Obstacle::group;
     for (const Offer& offer : offers) {
@@ -152,7 +153,7 @@ std::optional<Misfit> find_misfit(const Demand& demand, std::span<const Offer> o
         }
     }
     if (nearest == nullptr) return std::nullopt;
-    return Misfit{least, explain(least, demand, *nearest, source)};
+    return FitError{least, explain(least, demand, *nearest, source)};
 }
 
 }  // namespace htcgrid

@@ -85,9 +85,9 @@ enum class RequestSource { options, task };
 
 /// The refusal of a job that no site could run. A protocol whose users have other words for a request than
 /// the command line has can give its own remedy, by the obstacle.
-class Misfit : public Error {
+class FitError : public Error {
 public:
-    Misfit(Obstacle obstacle, ErrorText text)
+    FitError(Obstacle obstacle, ErrorText text)
         : Error{ErrorKind::invalid, std::move(text)}, obstacle_{obstacle} {}
     [[nodiscard]] Obstacle obstacle() const { return obstacle_; }
 
@@ -97,7 +97,7 @@ private:
 
 /// If there are offers and the task fits none, names the limit that it exceeds on the closest one, and the
 /// remedy.
-[[nodiscard]] std::optional<Misfit> find_misfit(const Demand& demand, std::span<const Offer> offers,
-                                                RequestSource source = RequestSource::options);
+[[nodiscard]] std::optional<FitError> find_fit_error(const Demand& demand, std::span<const Offer> offers,
+                                                     RequestSource source = RequestSource::options);
 
 }  // namespace htcgrid

@@ -117,8 +117,8 @@ std::optional<std::string> explain_partition_supply(const Demand& demand, const 
     if (!clauses.empty()) return fmt::format("{}", fmt::join(clauses, "; "));
     if (!has_batch_site(demand, snapshot) && demand.placement != Placement::packed)
         return "it needs an allocation of its own, and there is no batch site: see 'htcgrid site add'";
-    if (const auto misfit = find_misfit(demand, offers); misfit && has_batch_site(demand, snapshot))
-        return "no site can run it: " + misfit->text().message();
+    if (const auto fit_error = find_fit_error(demand, offers); fit_error && has_batch_site(demand, snapshot))
+        return "no site can run it: " + fit_error->text().message();
     return std::nullopt;
 }
 

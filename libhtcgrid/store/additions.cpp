@@ -22,7 +22,7 @@ namespace htcgrid::store {
 namespace {
 
 /// launcher/shepherd/layout.hpp gives a scratch directory this name.
-bool is_in_sandbox_of(const std::string& path, JobId job, const AddingTask& task) {
+bool is_in_scratch_directory_of(const std::string& path, JobId job, const AddingTask& task) {
     return path.find(fmt::format("/task-{}.{}.{}-", number(job), task.index, task.attempt)) !=
            std::string::npos;
 }
@@ -80,7 +80,7 @@ JobDescription describe_addition(JobId job, SharedSpec shared, NewTasks& request
                              request.tasks.empty() && request.parameters.empty();
     // An attempt's scratch directory is gone with it, so the new tasks keep the job's directory.
     const std::string directory = request.defaults.directory.value_or("");
-    if (request.added_by && is_in_sandbox_of(directory, job, *request.added_by))
+    if (request.added_by && is_in_scratch_directory_of(directory, job, *request.added_by))
         request.defaults.directory.reset();
     // As at submission, a variable that was given wins over one that a shell merely happens to have.
     for (const std::string& name : shared.given_variables) {

@@ -51,7 +51,7 @@ std::optional<Demand> rounded_demand(db::Connection& connection, std::span<const
     };
     const std::vector<Offer> offers = offers_at(sites, exact);
     if (rounded.resources == exact.resources || !std::ranges::all_of(sites, &SiteInfo::is_checked) ||
-        offers.empty() || find_misfit(exact, offers) || std::ranges::any_of(offers, is_lost))
+        offers.empty() || find_fit_error(exact, offers) || std::ranges::any_of(offers, is_lost))
         return std::nullopt;
     const db::Rows similar = connection.run(sql::count_similar_queues, exact.owner, exact.project, exact.site,
                                             exact.resources.mode, exact.resources.cpus, most_exact_queues);

@@ -20,7 +20,7 @@ std::vector<Grant> for_open_launchers(Ledger& ledger, std::span<const Grant> gra
     for (const Grant& grant : grants) {
         const auto [launcher, number] = grant.session;
         if (const auto known = locked.find(launcher); known != locked.end()) {
-            (known->second == Intake::open ? open : claims.closed).insert(launcher);
+            (known->second == AcceptsTasks::yes ? open : claims.closed).insert(launcher);
         } else {
             sessions[launcher] = number;
         }

@@ -56,8 +56,8 @@ struct LeaseTerms {
 void confirm_death(Database& database, const wire::Hello& hello);
 
 /// Whether a launcher's partition takes more tasks.
-enum class Intake : bool { closed, open };
-using LockedSessions = std::map<LauncherId, Intake>;
+enum class AcceptsTasks : bool { no, yes };
+using LockedSessions = std::map<LauncherId, AcceptsTasks>;
 
 /// Locks the launchers whose sessions are still current. They are in `current` once the connection has been
 /// waited for. Call this before locking any job.

@@ -61,7 +61,7 @@ void limit_to_pools(std::vector<CapacityNeed>& needs, const PoolState& pools) {
 std::vector<Offer> offers_of_sites(db::Connection& connection, std::span<const SiteInfo> sites,
                                    const Demand& demand) {
     std::vector<Offer> offers = offers_at(sites, demand);
-    if (!find_misfit(demand, offers) || !std::ranges::all_of(sites, &SiteInfo::is_checked)) return {};
+    if (!find_fit_error(demand, offers) || !std::ranges::all_of(sites, &SiteInfo::is_checked)) return {};
     for (const NodeRecord& node : read_nodes(connection)) {
         if (node.load.offer.site == manual_site) offers.push_back(node.load.offer);
     }
@@ -209,13 +209,13 @@ void check_fits_somewhere(db::Connection& connection, std::span<const SiteInfo> 
             demand.site.empty()
                 ? "no site gives a task more than one node"
                 : fmt::format("site {} cannot give a task more than one node", quote(demand.site));
-        throw Misfit{Obstacle::nodes,
-                     {.cause = cause, .remedy = "leave out --nodes, or see 'htcgrid site add'"}};
+        throw FitError{Obstacle::nodes,
+                       {.cause = cause, .remedy = "leave out --nodes, or see 'htcgrid site add'"}};
     }
     const auto offers = is_command_site(demand.site) ? offers_for_command(connection, demand.site)
                                                      : offers_of_sites(connection, sites, demand);
-    if (const auto misfit = find_misfit(demand, offers, source))
-        throw Misfit{misfit->obstacle(), about("this job could never run", *misfit).text()};
+    if (const auto fit_error = find_fit_error(demand, offers, source))
+        throw FitError{fit_error->obstacle(), about("this job could never run", *fit_error).text()};
 }
 
 }  // namespace htcgrid::store

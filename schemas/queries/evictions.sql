@@ -1,4 +1,4 @@
--- Ending the work of a user who is no longer admitted (controller/evictor.hpp).
+-- Ending the work of a user who is no longer admitted (controller/revoked_user_cleanup.hpp).
 
 -- name: list_active_users
 -- Lists the users with an unfinished job, a live partition, or a partition that ended within $1 and may still

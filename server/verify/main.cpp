@@ -16,7 +16,7 @@
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/helper.hpp"
 #include "libhtcgrid/base/limits.hpp"
-#include "libhtcgrid/base/sandbox.hpp"
+#include "libhtcgrid/base/temporary_directory.hpp"
 #include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid {
@@ -47,7 +47,7 @@ void write_key_cache(const fs::path& cache_home, const std::string& issuer, std:
 
 int verify_token(const std::string& issuer, const std::string& input) {
     const std::string text = input.substr(0, input.find('\n'));
-    const Sandbox cache_home{fs::temp_directory_path() / ("htcgrid-verify-" + random_token())};
+    const TemporaryDirectory cache_home{fs::temp_directory_path() / ("htcgrid-verify-" + random_token())};
     write_key_cache(cache_home.root(), issuer, std::string_view{input}.substr(text.size()));
     ::setenv("XDG_CACHE_HOME", cache_home.root().c_str(),
              1);  // NOLINT(concurrency-mt-unsafe): there is one thread

@@ -11,7 +11,7 @@ namespace htcgrid::fuzz {
 namespace {
 
 /// Its time stands still, and alarms ring when it is told to let them.
-class StillMachine final : public node::Machine, public net::Timekeeper {
+class StillMachine final : public node::Machine, public net::TimeSource {
 public:
     struct Line final : net::Channel {
         void start(Handlers given) override { handlers = std::move(given); }
@@ -30,7 +30,7 @@ public:
         for (const auto& ring : std::exchange(due_, {})) ring();
     }
 
-    net::Timekeeper& time() override { return *this; }
+    net::TimeSource& time() override { return *this; }
     Ticket current_ticket() override { return {.dispatchers = {{"head", 1}}}; }
     std::shared_ptr<net::Channel> connect(const Address& /*address*/,
                                           const std::string& /*certificate*/) override {

@@ -9,7 +9,7 @@
 #include "gram_adapter/arc/translate.hpp"
 #include "gram_adapter/condor/job_ad.hpp"
 #include "gram_adapter/condor/lines.hpp"
-#include "gram_adapter/gram5/dialogue.hpp"
+#include "gram_adapter/gram5/message_exchange.hpp"
 #include "gram_adapter/gram5/tokens.hpp"
 #include "gram_adapter/language/rsl_job.hpp"
 #include "gram_adapter/language/xml_job.hpp"
@@ -50,14 +50,14 @@ void run_gram5(std::string_view input) {
     require(records == whole.strip_lengths(input), "how the bytes arrive makes no difference");
 
     // A tilde marks where the client pauses.
-    gram5::Dialogue dialogue;
+    gram5::MessageExchange messages;
     for (const std::string_view piece : split(input, '~')) {
-        const auto request = dialogue.receive(piece);
+        const auto request = messages.receive(piece);
         if (!request) continue;
         const gram5::Body body = gram5::parse_body(request->message.body);
         const std::string echo = gram5::BodyWriter{}.quoted("echo", body.query).finish();
         require(gram5::parse_body(echo).fields.size() == 2, "a value adds no field");
-        dialogue.answer({echo, body.query == "renew"});
+        messages.answer({echo, body.query == "renew"});
     }
 }
 

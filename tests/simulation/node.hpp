@@ -9,7 +9,7 @@
 
 namespace htcgrid::simulation {
 
-class Node final : public node::Machine, public net::Timekeeper {
+class Node final : public node::Machine, public net::TimeSource {
 public:
     Node(World& world, PromiseChecker& checker, std::deque<DispatcherProcess>& dispatchers, Ticket ticket,
          node::LauncherOptions options);
@@ -34,7 +34,7 @@ public:
     [[nodiscard]] SimulatedChannel* channel() const { return channel_.get(); }
     void repeat_old_reports();
 
-    [[nodiscard]] net::Timekeeper& time() override { return *this; }
+    [[nodiscard]] net::TimeSource& time() override { return *this; }
     [[nodiscard]] Ticket current_ticket() override { return ticket_; }
     [[nodiscard]] std::shared_ptr<net::Channel> connect(const Address& address,
                                                         const std::string& certificate) override;

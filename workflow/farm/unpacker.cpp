@@ -10,7 +10,7 @@
 
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/fail.hpp"
-#include "libhtcgrid/base/late_library.hpp"
+#include "libhtcgrid/base/lazy_library.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
 
@@ -100,7 +100,7 @@ struct ArchiveFunctions {
     decltype(&archive_error_string) error{};
 
     explicit ArchiveFunctions(std::string_view compression) {
-        const LateLibrary library{"libarchive.so.13"};
+        const LazyLibrary library{"libarchive.so.13"};
         library.find(create, "archive_read_new");
         library.find(destroy, "archive_read_free");
         library.find(support_filter, fmt::format("archive_read_support_filter_{}", compression).c_str());

@@ -50,10 +50,10 @@ void copy_atomically(const fs::path& from, const fs::path& to) {
 }
 
 FileTransfer::FileTransfer(const wire::Proc& proc, fs::path root)
-    : proc_{proc}, job_directory_{proc.program().directory()}, sandbox_{std::move(root)} {}
+    : proc_{proc}, job_directory_{proc.program().directory()}, directory_{std::move(root)} {}
 
 void FileTransfer::copy_in(const fs::path& from, const fs::path& name) const {
-    if (const std::error_code error = sandbox_.copy_in(from, name))
+    if (const std::error_code error = directory_.copy_in(from, name))
         fail_on_file("transfer", from, error.value());
 }
 
@@ -64,7 +64,7 @@ void FileTransfer::copy_inputs() {
         copy_in(source, source.filename());
         fs::permissions(root() / source.filename(), fs::perms::owner_exec, fs::perm_options::add);
     }
-    if (!proc_.lists_outputs()) sandbox_.note_files();
+    if (!proc_.lists_outputs()) directory_.note_files();
 }
 
 void FileTransfer::copy_input(const std::string& name) const {
@@ -96,7 +96,7 @@ void FileTransfer::copy_output(const std::string& listed) const {
 
 std::optional<std::string> FileTransfer::copy_outputs() const {
     std::vector<std::string> names{proc_.outputs().begin(), proc_.outputs().end()};
-    if (!proc_.lists_outputs()) names = sandbox_.with_new_files(std::move(names));
+    if (!proc_.lists_outputs()) names = directory_.with_new_files(std::move(names));
     std::optional<std::string> problem;
     for (const std::string& name : names) {
         try {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "libhtcgrid/base/sandbox.hpp"
+#include "libhtcgrid/base/temporary_directory.hpp"
 #include "schemas/workflow.pb.h"
 
 namespace htcgrid::workflow {
@@ -13,10 +13,10 @@ void copy_atomically(const fs::path& from, const fs::path& to);
 
 class FileTransfer {
 public:
-    /// Makes the sandbox.
+    /// Makes the scratch directory.
     FileTransfer(const wire::Proc& proc, fs::path root);
 
-    [[nodiscard]] const fs::path& root() const { return sandbox_.root(); }
+    [[nodiscard]] const fs::path& root() const { return directory_.root(); }
 
     /// Copies all the job's inputs into the directory.
     void copy_inputs();
@@ -34,7 +34,7 @@ private:
 
     const wire::Proc& proc_;
     fs::path job_directory_;
-    Sandbox sandbox_;
+    TemporaryDirectory directory_;
 };
 
 }  // namespace htcgrid::workflow

@@ -13,7 +13,7 @@ namespace htcgrid::dispatcher {
 ///
 /// The time counts from when this dispatcher first saw the silence, on its own monotonic clock. A forward
 /// jump of the database's clock would start a task again while its first copy still runs.
-class SilenceWatch {
+class SilentLauncherTimeouts {
 public:
     /// Takes all the launchers that are silent now, and returns those that can be written off.
     [[nodiscard]] std::vector<store::Session> overdue(std::span<const store::SilentLauncherRecord> launchers,

@@ -1,4 +1,4 @@
-#include "libhtcgrid/base/sandbox.hpp"
+#include "libhtcgrid/base/temporary_directory.hpp"
 
 #include <fcntl.h>
 
@@ -8,18 +8,18 @@
 
 namespace htcgrid {
 
-Sandbox::Sandbox(fs::path root) : root_{std::move(root)} {
+TemporaryDirectory::TemporaryDirectory(fs::path root) : root_{std::move(root)} {
     make_private_directory(root_);
 }
 
-bool Sandbox::rename(const fs::path& root) {
+bool TemporaryDirectory::rename(const fs::path& root) {
     if (::renameat2(AT_FDCWD, root_.c_str(), AT_FDCWD, root.c_str(), RENAME_NOREPLACE) != 0) return false;
     root_ = root;
     return true;
 }
 
-std::error_code Sandbox::copy_in(const fs::path& from, const fs::path& name,
-                                 std::optional<fs::perms> permissions) const {
+std::error_code TemporaryDirectory::copy_in(const fs::path& from, const fs::path& name,
+                                            std::optional<fs::perms> permissions) const {
     const fs::path to = name.empty() ? root_ : root_ / name;
     std::error_code error;
     fs::create_directories(to.parent_path(), error);
@@ -30,7 +30,7 @@ std::error_code Sandbox::copy_in(const fs::path& from, const fs::path& name,
     return error;
 }
 
-Sandbox::Stamps Sandbox::stamps() const {
+TemporaryDirectory::Stamps TemporaryDirectory::stamps() const {
     Stamps all;
     std::error_code ignored;
     for (const fs::directory_entry& entry : fs::directory_iterator{root_, ignored}) {
@@ -39,7 +39,7 @@ Sandbox::Stamps Sandbox::stamps() const {
     return all;
 }
 
-std::vector<std::string> Sandbox::with_new_files(std::vector<std::string> names) const {
+std::vector<std::string> TemporaryDirectory::with_new_files(std::vector<std::string> names) const {
     Stamps changed;
     std::ranges::set_difference(stamps(), noted_, std::inserter(changed, changed.end()));
     for (const std::string& name : names) changed.erase(name);

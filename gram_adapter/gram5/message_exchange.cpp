@@ -1,4 +1,4 @@
-#include "gram_adapter/gram5/dialogue.hpp"
+#include "gram_adapter/gram5/message_exchange.hpp"
 
 #include "gram_adapter/gram5/tokens.hpp"
 #include "libhtcgrid/auth/issue.hpp"
@@ -14,7 +14,7 @@ void check_proxy_size(std::size_t size) {
 
 }  // namespace
 
-std::optional<Request> Dialogue::receive(std::string_view bytes) {
+std::optional<Request> MessageExchange::receive(std::string_view bytes) {
     if (step_ == Step::over || step_ == Step::answer) return std::nullopt;
     input_ += bytes;
     try {
@@ -28,13 +28,13 @@ std::optional<Request> Dialogue::receive(std::string_view bytes) {
     }
 }
 
-void Dialogue::answer(const Reply& reply) {
+void MessageExchange::answer(const Reply& reply) {
     output_ += reply.bytes;
     input_.clear();
     step_ = reply.awaits_proxy ? Step::renewal_flag : Step::over;
 }
 
-bool Dialogue::advance() {
+bool MessageExchange::advance() {
     switch (step_) {
         case Step::flag: return take_flag();
         case Step::proxy: return take_proxy();
@@ -43,7 +43,7 @@ bool Dialogue::advance() {
     }
 }
 
-bool Dialogue::take_flag() {
+bool MessageExchange::take_flag() {
     const char flag = input_.front();
     if (flag != 'D' && flag != '0' && flag != 'P')
         throw GramError{Code::protocol_failed, "this port speaks only GRAM5"};
@@ -53,7 +53,7 @@ bool Dialogue::take_flag() {
     return true;
 }
 
-bool Dialogue::take_proxy() {
+bool MessageExchange::take_proxy() {
     const std::optional<std::size_t> size = auth::der_size(input_);
     check_proxy_size(size.value_or(0));
     if (!size || input_.size() < *size) return false;
@@ -63,7 +63,7 @@ bool Dialogue::take_proxy() {
     return true;
 }
 
-bool Dialogue::take_request() {
+bool MessageExchange::take_request() {
     std::optional<Message> message = parse_message(input_);
     if (!message) return false;
     request_.message = std::move(*message);
@@ -71,7 +71,7 @@ bool Dialogue::take_request() {
     return true;
 }
 
-bool Dialogue::take_renewal() {
+bool MessageExchange::take_renewal() {
     if (input_.size() < length_size) return false;
     const std::size_t size = read_length(input_);
     check_proxy_size(size);
@@ -89,12 +89,12 @@ bool Dialogue::take_renewal() {
 }
 
 /// The caller is not known yet, so the key must be cheap to make.
-std::string Dialogue::ask_for_proxy() {
+std::string MessageExchange::ask_for_proxy() {
     key_ = auth::make_elliptic_key();
     return auth::certificate_request(key_);
 }
 
-void Dialogue::accept_proxy(std::string_view der) {
+void MessageExchange::accept_proxy(std::string_view der) {
     auth::Chain chain = auth::from_der(der);
     if (chain.empty()) throw GramError{Code::delegation_failed, "what was delegated is no certificate"};
     request_.delegated = {std::move(chain), key_};

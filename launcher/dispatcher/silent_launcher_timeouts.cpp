@@ -1,9 +1,9 @@
-#include "launcher/dispatcher/silence_watch.hpp"
+#include "launcher/dispatcher/silent_launcher_timeouts.hpp"
 
 namespace htcgrid::dispatcher {
 
-std::vector<store::Session> SilenceWatch::overdue(std::span<const store::SilentLauncherRecord> launchers,
-                                                  Duration lease, Clock::time_point now) {
+std::vector<store::Session> SilentLauncherTimeouts::overdue(
+    std::span<const store::SilentLauncherRecord> launchers, Duration lease, Clock::time_point now) {
     // Another dispatcher may answer the launcher until its next tick, and the killing takes a moment.
     const Duration margin = lease / 4 + std::chrono::seconds{3};
     auto earlier = std::exchange(first_seen_, {});

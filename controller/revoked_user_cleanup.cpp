@@ -1,4 +1,4 @@
-#include "controller/evictor.hpp"
+#include "controller/revoked_user_cleanup.hpp"
 
 #include <algorithm>
 
@@ -30,12 +30,12 @@ Command cancel_command(const SiteDefinition& site, const std::string& user, cons
 
 }  // namespace
 
-Evictor::Evictor(const std::string& conninfo, db::HintBus& hints)
+RevokedUserCleanup::RevokedUserCleanup(const std::string& conninfo, db::HintBus& hints)
     : database_{conninfo, [&hints](const db::Hint& hint) { hints.publish(hint); }},
       hint_waiter_{hints, [this](const db::Hint& /*hint*/) { return is_idle_.load(); }},
       thread_{[this](const std::stop_token& stop) { run(stop); }} {}
 
-void Evictor::run(const std::stop_token& stop) {
+void RevokedUserCleanup::run(const std::stop_token& stop) {
     while (!stop.stop_requested()) {
         is_idle_ = false;
         try {
@@ -48,7 +48,7 @@ void Evictor::run(const std::stop_token& stop) {
     }
 }
 
-void Evictor::check_users(const std::stop_token& stop) {
+void RevokedUserCleanup::check_users(const std::stop_token& stop) {
     const std::vector<std::string> users = store::active_users(database_.connection());
     is_idle_ = users.empty();
     const auto is_inactive = [&](const auto& entry) { return std::ranges::count(users, entry.first) == 0; };
@@ -82,7 +82,8 @@ void Evictor::check_users(const std::stop_token& stop) {
     }
 }
 
-void Evictor::evict(const std::string& user, const std::string& cause, const std::stop_token& stop) {
+void RevokedUserCleanup::evict(const std::string& user, const std::string& cause,
+                               const std::stop_token& stop) {
     const store::Eviction eviction = store::evict(database_, user, cause);
     if (eviction.tasks > 0 || eviction.partitions > 0) {
         log::info("{} is shut out: cancelled {} and ended {}", quote(user), count_of(eviction.tasks, "task"),
@@ -92,8 +93,8 @@ void Evictor::evict(const std::string& user, const std::string& cause, const std
         cancel_batch_job(user, partition, stop);
 }
 
-void Evictor::cancel_batch_job(const std::string& user, const store::EvictedPartition& partition,
-                               const std::stop_token& stop) {
+void RevokedUserCleanup::cancel_batch_job(const std::string& user, const store::EvictedPartition& partition,
+                                          const std::stop_token& stop) {
     Cancellation& cancellation = cancellations_[user][partition.tag];
     if (cancellation.tries_left == 0 || Clock::now() < cancellation.next_try) return;
     const auto sites = store::read_sites(database_.connection(), store::Removed::include);

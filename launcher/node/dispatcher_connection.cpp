@@ -1,4 +1,4 @@
-#include "launcher/node/uplink.hpp"
+#include "launcher/node/dispatcher_connection.hpp"
 
 #include <algorithm>
 
@@ -29,7 +29,7 @@ void bound_times(wire::Welcome& welcome) {
 
 }  // namespace
 
-Uplink::Uplink(Machine& machine, std::string token_prefix, Handlers handlers)
+DispatcherConnection::DispatcherConnection(Machine& machine, std::string token_prefix, Handlers handlers)
     : machine_{machine},
       handlers_{std::move(handlers)},
       token_prefix_{std::move(token_prefix)},
@@ -40,11 +40,11 @@ Uplink::Uplink(Machine& machine, std::string token_prefix, Handlers handlers)
     connect_timer_.set({});
 }
 
-void Uplink::send(const wire::FromLauncher& message) {
+void DispatcherConnection::send(const wire::FromLauncher& message) {
     channel_->send(message.SerializeAsString());
 }
 
-void Uplink::connect() {
+void DispatcherConnection::connect() {
     try {
         ticket_ = machine_.current_ticket();
     } catch (const Error& error) {
@@ -67,7 +67,7 @@ void Uplink::connect() {
     silence_timer_.set(std::min(welcome_timeout, longest_silence_));
 }
 
-void Uplink::receive(std::string_view bytes) {
+void DispatcherConnection::receive(std::string_view bytes) {
     wire::FromDispatcher message;
     if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
         retry("it sent a malformed message");
@@ -95,7 +95,7 @@ void Uplink::receive(std::string_view bytes) {
     }
 }
 
-void Uplink::check_silence() {
+void DispatcherConnection::check_silence() {
     if (is_up_ && silence() < longest_silence_) {
         silence_timer_.set(longest_silence_ - silence());
     } else {
@@ -103,13 +103,13 @@ void Uplink::check_silence() {
     }
 }
 
-void Uplink::disconnect() {
+void DispatcherConnection::disconnect() {
     is_up_ = false;
     channel_->close();
     silence_timer_.cancel();
 }
 
-void Uplink::retry(const std::string& cause) {
+void DispatcherConnection::retry(const std::string& cause) {
     complain_(fmt::format("no contact with {}: {}", to_string(ticket_.dispatchers[dispatcher_]), cause));
     disconnect();
     ++dispatcher_;

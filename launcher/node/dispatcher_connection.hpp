@@ -11,7 +11,7 @@
 namespace htcgrid::node {
 
 /// Keeps a connection to one of the ticket's dispatchers, and tries the next when that fails or is silent.
-class Uplink {
+class DispatcherConnection {
 public:
     struct Handlers {
         /// Fills in the node's resources and the attempts that it holds.
@@ -21,7 +21,7 @@ public:
         std::function<void(const std::string& cause)> on_rejection;
     };
 
-    Uplink(Machine& machine, std::string token_prefix, Handlers handlers);
+    DispatcherConnection(Machine& machine, std::string token_prefix, Handlers handlers);
 
     /// Whether a dispatcher has welcomed us on the present connection.
     [[nodiscard]] bool is_up() const { return is_up_; }

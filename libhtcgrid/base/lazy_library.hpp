@@ -7,9 +7,9 @@
 namespace htcgrid {
 
 /// A shared library that is loaded only by the commands that use it, so that the others start sooner.
-class LateLibrary {
+class LazyLibrary {
 public:
-    explicit LateLibrary(const char* file) : file_{file}, handle_{::dlopen(file, RTLD_LAZY)} {}
+    explicit LazyLibrary(const char* file) : file_{file}, handle_{::dlopen(file, RTLD_LAZY)} {}
 
     template <class Pointer>
     void find(Pointer& function, const char* name) const {

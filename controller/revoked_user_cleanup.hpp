@@ -15,9 +15,9 @@ namespace htcgrid::controller {
 /// In site mode, ends the jobs and the partitions of users who are banned, or have been taken out of the
 /// group htcgrid-users. It has a thread of its own, since a directory service or a scheduler may take long to
 /// answer.
-class Evictor {
+class RevokedUserCleanup {
 public:
-    Evictor(const std::string& conninfo, db::HintBus& hints);
+    RevokedUserCleanup(const std::string& conninfo, db::HintBus& hints);
 
 private:
     void run(const std::stop_token& stop);

@@ -26,7 +26,7 @@ struct Reply {
     bool awaits_proxy = false;
 };
 
-class Dialogue {
+class MessageExchange {
 public:
     /// Returns a request once it is complete. No other is returned until that one has been answered.
     [[nodiscard]] std::optional<Request> receive(std::string_view bytes);

@@ -8,13 +8,14 @@
 
 namespace htcgrid {
 
-/// The scratch directory of one attempt. It is private to its owner, and the destructor removes it.
-class Sandbox {
+/// A directory that is private to its owner, and that the destructor removes. An example is the scratch
+/// directory of an attempt.
+class TemporaryDirectory {
 public:
-    explicit Sandbox(fs::path root);
-    Sandbox(const Sandbox&) = delete;
-    Sandbox& operator=(const Sandbox&) = delete;
-    ~Sandbox() { remove_tree(root_); }
+    explicit TemporaryDirectory(fs::path root);
+    TemporaryDirectory(const TemporaryDirectory&) = delete;
+    TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
+    ~TemporaryDirectory() { remove_tree(root_); }
 
     [[nodiscard]] const fs::path& root() const { return root_; }
 
