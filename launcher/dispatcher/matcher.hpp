@@ -4,8 +4,9 @@
 // jobs the highest priority wins, then the job that holds the fewest cores, then the one that has waited
 // longest. Packing: each launcher and each job in a round costs database rows. So a job that could fill every
 // node fills them one by one, and when all jobs are such streams of brief tasks, a turn is many tasks.
-// Reserving: a job that has less than its fair amount and finds no room reserves the missing resource on one
-// node against the jobs behind it, so a stream of small tasks cannot starve a large one.
+// Reserving: a job that holds no tasks and finds no room reserves the missing resource on one node against
+// the jobs behind it, so a stream of small tasks cannot starve a large one. It reserves nothing if a job of
+// the same owner and of higher priority lacks a resource that it uses.
 // A pool, and a share's limit on cores or GPUs, are reserved in the same way.
 // Prefetch: only jobs whose tasks have proved brief, and need no pool, are sent beyond a launcher's free
 // cores. Expediting: a small job does not wait behind the tasks that were prefetched for a large one.
