@@ -113,9 +113,10 @@ void warn_of_unused(const JobDescription& job, const Placeholders& placeholders,
         }
     }
     for (const ParameterTable& table : job.parameters) {
-        if (has_any && table.names.size() == 1 && !is_named_in(texts, table.names.front()))
-            note(fmt::format("htcgrid: warning: {{{}}} is never used, so its tasks repeat each other",
-                             printable(table.names.front())));
+        if (!has_any || table.names.size() != 1 || is_named_in(texts, table.names.front())) continue;
+        const bool has_several_values = steps_of({&table, 1}).front().rows > 1;
+        note(fmt::format("htcgrid: warning: {{{}}} is never used{}", printable(table.names.front()),
+                         has_several_values ? ", so its tasks repeat each other" : ""));
     }
 }
 
