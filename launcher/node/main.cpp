@@ -10,6 +10,7 @@
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/gpus.hpp"
 #include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/temporary_directory.hpp"
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/config/arguments.hpp"
 
@@ -161,8 +162,8 @@ int run(int argc, char** argv) {
         arguments.overflow.empty() ? ticket.parent_path() / "output" : fs::path{arguments.overflow};
     if (!arguments.overflow.starts_with("~/"))
         options.record_directory = fs::absolute(options.record_directory);
-    const ScratchDirectory directory{arguments.scratch};
-    options.scratch = directory.path();
+    const TemporaryDirectory directory{new_scratch_path(arguments.scratch)};
+    options.scratch = directory.root();
     serve(ticket, arguments.mark, std::move(options));
     return exit_success;
 }

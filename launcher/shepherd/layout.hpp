@@ -14,21 +14,10 @@ namespace htcgrid::node {
 /// Outputs 1 and 2 of an attempt are its standard output and standard error.
 inline constexpr int first_file_output = 3;
 
-class ScratchDirectory {
-public:
-    explicit ScratchDirectory(const fs::path& parent)
-        : path_{fs::absolute(parent) / ("htcgrid-" + random_token().substr(0, 12))} {
-        make_private_directory(path_);
-    }
-    ScratchDirectory(const ScratchDirectory&) = delete;
-    ScratchDirectory& operator=(const ScratchDirectory&) = delete;
-    ~ScratchDirectory() { remove_tree(path_); }
-
-    [[nodiscard]] const fs::path& path() const { return path_; }
-
-private:
-    fs::path path_;
-};
+/// Returns a path in `parent` that no other launcher or guest has.
+[[nodiscard]] inline fs::path new_scratch_path(const fs::path& parent) {
+    return fs::absolute(parent) / ("htcgrid-" + random_token().substr(0, 12));
+}
 
 [[nodiscard]] inline fs::path cached_file(const fs::path& scratch, const std::string& digest) {
     return scratch / ("input-" + digest);

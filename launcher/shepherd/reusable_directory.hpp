@@ -17,8 +17,8 @@ public:
     /// `content`, and false if it is new and empty.
     bool prepare(const fs::path& path, std::string content);
     [[nodiscard]] TemporaryDirectory& current() {
-        return current_.value();
-    }  // NOLINT(*-unchecked-optional-access)
+        return current_.value();  // NOLINT(*-unchecked-optional-access)
+    }
 
     /// Gives a file at the top of the directory this text, which may differ from the last task's.
     void write_file(const std::string& name, std::string text);

@@ -142,9 +142,10 @@ private:
         if (!own_scratch_) {
             // Some schedulers give a job a $TMPDIR that is its owner's alone.
             const fs::path beside = fs::path{setup_.scratch()}.parent_path();
-            own_scratch_.emplace(::access(beside.c_str(), W_OK | X_OK) == 0 ? beside : "/tmp");
+            own_scratch_.emplace(
+                new_scratch_path(::access(beside.c_str(), W_OK | X_OK) == 0 ? beside : "/tmp"));
         }
-        setup_.set_scratch(own_scratch_->path().native());
+        setup_.set_scratch(own_scratch_->root().native());
         GuestFiles files{setup_.scratch(), launcher_};
         files.fetch(digests_of(combine(shared_, own)));
         run_task(own, task, message);
@@ -343,7 +344,7 @@ private:
     wire::NodeSetup setup_;
     ProcessLimits shared_limits_;
     GroupKiller group_killer_;
-    std::optional<ScratchDirectory> own_scratch_;
+    std::optional<TemporaryDirectory> own_scratch_;
     ReusableDirectory scratch_directory_;
     ReusableDirectory private_directory_;
     std::optional<fs::path> last_missing_;

@@ -6,6 +6,7 @@
 #include "launcher/shepherd/layout.hpp"
 #include "launcher/shepherd/shared_file.hpp"
 #include "libhtcgrid/base/background.hpp"
+#include "libhtcgrid/base/temporary_directory.hpp"
 #include "tests/support.hpp"
 
 namespace htcgrid::node {
@@ -79,16 +80,16 @@ BOOST_AUTO_TEST_CASE(the_end_of_a_batch_job_confirms_no_death_on_a_node_that_it_
 }
 
 BOOST_AUTO_TEST_CASE(an_append_that_was_cut_short_is_taken_out_before_its_spool_goes) {
-    const ScratchDirectory directory{fs::temp_directory_path()};
-    const fs::path log = directory.path() / "log";
+    const TemporaryDirectory directory{new_scratch_path(fs::temp_directory_path())};
+    const fs::path log = directory.root() / "log";
     wire::PendingOutput noted;
     noted.set_path(log.native());
-    noted.set_spool((directory.path() / "spool").native());
+    noted.set_spool((directory.root() / "spool").native());
     noted.set_offset(8);
     replace_file(noted.spool(), "the whole output\n");
     replace_file(log, "earlier\nthe wh");
-    replace_file(directory.path() / sha256(log.native()), noted.SerializeAsString());
-    repair_shared_file(log, directory.path() / "record");
+    replace_file(directory.root() / sha256(log.native()), noted.SerializeAsString());
+    repair_shared_file(log, directory.root() / "record");
     BOOST_TEST(try_read_file(log).value_or("") == "earlier\n");
 }
 
