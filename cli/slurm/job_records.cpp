@@ -8,6 +8,7 @@
 
 #include "cli/display/terminal.hpp"
 #include "cli/gateway/htcgridd.hpp"
+#include "cli/slurm/formats.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
@@ -249,6 +250,17 @@ NamedJob parse_job_id(std::string_view text) {
     const JobDescription tasks{
         .array = parse_array(replace_all(replace_all(parts.back(), "[", ""), "]", "")).ranges};
     return {job, indices_of(tasks)};
+}
+
+RecordFilter common_filter(const ParsedOptions& options, std::string_view state_option,
+                           std::string_view account_option) {
+    RecordFilter filter{.names = options.list("name"),
+                        .states = options.list(state_option),
+                        .users = options.list("user"),
+                        .partitions = options.list("partition"),
+                        .accounts = options.list(account_option)};
+    if (const Option* const hosts = options.find("nodelist")) filter.hosts = expand_hosts(hosts->text());
+    return filter;
 }
 
 JobRecords::JobRecords(api::Gateway& gateway, const RecordFilter& filter) {

@@ -67,6 +67,11 @@ struct RecordFilter {
     bool splits_arrays = false;  ///< Whether each task has a record of its own even if it has not started.
 };
 
+/// Reads the filter's options that squeue, sacct and scancel share. They spell two of them differently, such
+/// as --state and --states, so the caller gives those names.
+[[nodiscard]] RecordFilter common_filter(const ParsedOptions& options, std::string_view state_option,
+                                         std::string_view account_option);
+
 class JobRecords {
 public:
     /// It takes one request, unless there are very many.

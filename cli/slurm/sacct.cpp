@@ -197,14 +197,9 @@ private:
 };
 
 RecordFilter accounting_filter(const ParsedOptions& options, Timestamp now) {
-    RecordFilter filter{.names = options.list("name"),
-                        .states = options.list("state"),
-                        .users = options.list("user"),
-                        .partitions = options.list("partition"),
-                        .accounts = options.list("accounts"),
-                        .splits_arrays = options.find("array") != nullptr};
+    RecordFilter filter = common_filter(options, "state", "accounts");
+    filter.splits_arrays = options.find("array") != nullptr;
     for (const std::string& id : options.list("jobs")) filter.jobs.push_back(parse_job_id(id));
-    if (const Option* const hosts = options.find("nodelist")) filter.hosts = expand_hosts(hosts->text());
     if (const Option* const start = options.find("starttime")) {
         filter.ended_within = now - parse_date(start->text(), now);
     } else if (filter.jobs.empty()) {

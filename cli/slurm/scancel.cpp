@@ -25,13 +25,8 @@ void check_ends_jobs(const ParsedOptions& options) {
 }
 
 RecordFilter cancel_filter(const ParsedOptions& options) {
-    RecordFilter filter{.names = options.list("name"),
-                        .states = options.list("state"),
-                        .users = options.list("user"),
-                        .partitions = options.list("partition"),
-                        .accounts = options.list("account")};
+    RecordFilter filter = common_filter(options, "state", "account");
     std::ranges::move(options.list("jobname"), std::back_inserter(filter.names));
-    if (const Option* const hosts = options.find("nodelist")) filter.hosts = expand_hosts(hosts->text());
     for (const std::string& operand : options.operands) {
         const bool has_range = operand.find('[') != std::string::npos;
         for (const std::string& id : has_range ? std::vector{operand} : comma_list(operand))

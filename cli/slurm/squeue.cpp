@@ -119,14 +119,9 @@ std::vector<Column> queue_columns(const ParsedOptions& options) {
 }
 
 RecordFilter queue_filter(const ParsedOptions& options) {
-    RecordFilter filter{.names = options.list("name"),
-                        .states = options.list("states"),
-                        .users = options.list("user"),
-                        .partitions = options.list("partition"),
-                        .accounts = options.list("account"),
-                        .splits_arrays = options.find("array") != nullptr};
+    RecordFilter filter = common_filter(options, "states", "account");
+    filter.splits_arrays = options.find("array") != nullptr;
     for (const std::string& id : options.list("jobs")) filter.jobs.push_back(parse_job_id(id));
-    if (const Option* const hosts = options.find("nodelist")) filter.hosts = expand_hosts(hosts->text());
     if (filter.jobs.empty()) filter.ended_within = listed_after_end;
     if (filter.states.empty())
         filter.states = options.find("start") == nullptr ? comma_list("pd,r") : comma_list("pd");
