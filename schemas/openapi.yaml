@@ -1991,7 +1991,8 @@ components:
                  stopping, version, key, workflow, submitted_by, open, work, notice, mean_run_time, progress,
                  part_of]
       properties:
-        mean_run_time: {type: number, nullable: true, description: The mean of its attempts that have ended.}
+        mean_run_time:
+          {type: number, nullable: true, description: The mean of its ended attempts. It is null if it has child jobs.}
         progress:
           type: object
           nullable: true
@@ -2152,7 +2153,8 @@ components:
           description: Of the successes among 2,000 attempts from all over the job, the shortest first.
           items: {type: number}
         peak_memory: {type: integer, format: int64, nullable: true, description: The highest of all attempts.}
-        longest: {type: number, nullable: true, description: The longest of all attempts that have succeeded.}
+        longest:
+          {type: number, nullable: true, description: The longest successful attempt. It is null with child jobs.}
         ungrouped: {type: integer, format: int64, description: The failed tasks that are not in `failures` yet.}
     FailedTasks:
       type: object

@@ -15,6 +15,8 @@ const MAX_SHOWN_INPUTS = 10_000;
 
 /** Returns what tells each task of the group from the others: its line, its parameters, its name or its index. */
 async function readInputs(/** @type {number} */ job, /** @type {FailureGroup} */ group) {
+    // The gateway may have forgotten the groups since they were shown, and a summary makes them again.
+    while ((await get(`/v1/jobs/${job}/summary`)).ungrouped > 0);
     const inputs = [];
     for (let from = /** @type {number | null} */ (0); from !== null; ) {
         /** @type {{ indices: number[], lines: Bytes[], next: number | null }} */

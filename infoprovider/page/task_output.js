@@ -1,6 +1,6 @@
 // The cards with one task's output: what was captured, and the files that its streams went to.
 
-import { get, getBytes, post } from "./api.js";
+import { ApiError, get, getBytes, post } from "./api.js";
 import { withFailureToast } from "./dialog.js";
 import { create, h, render } from "./dom.js";
 import * as format from "./format.js";
@@ -30,6 +30,12 @@ async function readByTask(/** @type {Job} */ job, /** @type {StreamFile} */ { pa
 /** @param {string} id @param {string} title @param {import("./dom.js").Content[]} content */
 function plainCard(id, title, ...content) {
     return h("section.card", { key: id, id }, cardHeading(title), h("footer", {}, content));
+}
+
+/** Output may go between two requests, and that must not close the whole view. */
+function noteIfGone(/** @type {unknown} */ error) {
+    if (!(error instanceof ApiError && ["not_found", "invalid"].includes(error.kind))) throw error;
+    return h("p.empty", {}, format.sentence(error.message));
 }
 
 /** @param {number} id The job's id. */
@@ -79,7 +85,7 @@ export function taskOutput(id) {
         const shown = await Promise.all([
             ...(output ? [capturedCard(task, output, "stderr"), capturedCard(task, output, "stdout")] : []),
             ...files.map(file => fileCard(job, task, file)),
-        ]);
+        ].map(card => card.catch(noteIfGone)));
         const nothing = output ? "Its output has been purged." : "It has printed nothing, unless to a file of its own.";
         render(element, shown.some(Boolean) ? shown : task.child_job === null && h("p.empty", {}, nothing));
     }

@@ -175,7 +175,13 @@ void retry_parent_task(Ledger& ledger, const JobRow& child) {
     const bool had_ended = has_ended(ledger.find(job)->state());
     connection.run(sql::await_retried_child_job, job, index);
     act_on_selection(ledger, {job, only(index)}, Action::retry, {.cancelled = true});
+    // The task's failure may have stopped the whole workflow.
+    const std::int64_t resumed =
+        act_on_selection(ledger, {job}, Action::retry, {.reason = Reason::failure_limit});
     connection.run(sql::forget_child_job_result, job, index);
+    forget_intervention(connection, job);
+    ledger.audit({AuditAction::retry, job, child.owner,
+                  fmt::format("{}, with job {}", count_of(resumed + 1, "task"), number(child.id))});
     ledger.revise_tasks(job, {index}, [&](const TaskLifecycle& waiting, Gate) {
         ledger.count_active_child({job, waiting.group}, 1);
         return waiting;

@@ -96,6 +96,14 @@ void add_child_jobs(db::Connection& connection, JobId job, std::vector<TaskStatu
     for (db::Row row : connection.run(sql::read_child_jobs_of_tasks, job, db::column(indices))) {
         TaskStatus& task = task_at(tasks, row.next<TaskIndex>());
         row.read(task.child_job);
+        Attempt& last = task.history.back();
+        if (!submits_child(last)) continue;
+        // The task has not taken its child job's result, because it was cancelled, is held, or is about to.
+        last = {.number = last.number, .host = last.host, .started = last.started, .site = last.site};
+        task.exit_code.reset();
+        if (task.state != TaskState::cancelled) continue;
+        last.reason = Reason::cancelled;
+        last.ended = std::max(row.next<Timestamp>(), last.started.value_or(Timestamp{}));
     }
 }
 

@@ -13,7 +13,8 @@
 namespace htcgrid::store {
 namespace {
 
-constexpr std::size_t most_followed_jobs = 64;
+constexpr std::size_t most_followed_jobs = 256;
+constexpr int most_followed_jobs_of_owner = 16;
 constexpr int most_run_times = 2000;
 constexpr int edges_per_node = 5;
 
@@ -86,13 +87,19 @@ void add_names(db::Connection& connection, JobId job, std::vector<GraphNode>& no
 
 }  // namespace
 
-std::shared_ptr<JobSummaries::Entry> JobSummaries::entry_for(JobId job) {
+std::shared_ptr<JobSummaries::Entry> JobSummaries::entry_for(const std::string& owner, JobId job) {
     const std::scoped_lock lock{mutex_};
     const auto known = std::ranges::find(entries_, job, &Entry::job);
     if (known != entries_.end()) {
         entries_.splice(entries_.begin(), entries_, known);
     } else {
-        entries_.emplace_front(std::make_shared<Entry>())->job = job;
+        Entry& entry = *entries_.emplace_front(std::make_shared<Entry>());
+        entry.owner = owner;
+        entry.job = job;
+        // One user's many jobs must not push out those of the others.
+        int own = 0;
+        entries_.remove_if(
+            [&](const auto& other) { return other->owner == owner && ++own > most_followed_jobs_of_owner; });
         if (entries_.size() > most_followed_jobs) entries_.pop_back();
     }
     return entries_.front();
@@ -101,7 +108,7 @@ std::shared_ptr<JobSummaries::Entry> JobSummaries::entry_for(JobId job) {
 void JobSummaries::follow(db::Connection& connection, const std::string& owner, JobId job,
                           const std::function<void(const JobStatus&, Followers&)>& use) {
     static_cast<void>(job_status(connection, owner, job));  // Nobody else may hold up the owner's requests.
-    const std::shared_ptr<Entry> entry = entry_for(job);
+    const std::shared_ptr<Entry> entry = entry_for(owner, job);
     const std::scoped_lock lock{entry->mutex};
     connection.read_consistently([&] {
         const JobStatus status = job_status(connection, owner, job);
@@ -141,24 +148,24 @@ JobSummary JobSummaries::summary(db::Connection& connection, const std::string& 
 
 FailedTasks JobSummaries::failed_tasks(db::Connection& connection, const std::string& owner, JobId job,
                                        const std::string& group, const TaskQuery& query) {
-    FailedTasks page;
+    std::vector<TaskIndex> members;
     follow(connection, owner, job, [&](const JobStatus&, Followers& followers) {
-        const std::vector<TaskIndex> members = followers.failures.groups().members_of(group);
-        if (members.empty())
-            fail(ErrorKind::not_found, "job {} has no such group of failures: read its summary again",
-                 number(job));
-        page = {};
-        std::vector<TaskStatus> tasks;
-        auto member = std::ranges::lower_bound(members, query.from);
-        for (; member != members.end() && std::ssize(tasks) < query.limit; ++member)
-            tasks.push_back({.index = *member});
-        if (member != members.end()) page.next = *member;
-        add_lines(connection, job, tasks);
-        for (const TaskStatus& task : tasks) {
-            page.indices.push_back(task.index);
-            page.lines.push_back(task.line.value_or(""));
-        }
+        members = followers.failures.groups().members_of(group);
     });
+    if (members.empty())
+        fail(ErrorKind::not_found, "job {} has no such group of failures: read its summary again",
+             number(job));
+    FailedTasks page;
+    std::vector<TaskStatus> tasks;
+    auto member = std::ranges::lower_bound(members, query.from);
+    for (; member != members.end() && std::ssize(tasks) < query.limit; ++member)
+        tasks.push_back({.index = *member});
+    if (member != members.end()) page.next = *member;
+    add_lines(connection, job, tasks);
+    for (const TaskStatus& task : tasks) {
+        page.indices.push_back(task.index);
+        page.lines.push_back(task.line.value_or(""));
+    }
     return page;
 }
 

@@ -34,12 +34,13 @@ private:
     };
 
     struct Entry {
+        std::string owner;
         JobId job{};
         std::mutex mutex;
         Followers followers;
     };
 
-    [[nodiscard]] std::shared_ptr<Entry> entry_for(JobId job);
+    [[nodiscard]] std::shared_ptr<Entry> entry_for(const std::string& owner, JobId job);
     /// Calls `use` within one snapshot, while no other thread has the job's followers.
     void follow(db::Connection& connection, const std::string& owner, JobId job,
                 const std::function<void(const JobStatus&, Followers&)>& use);

@@ -95,4 +95,6 @@ insert into dependency (parent_job, parent_index, child_job, child_index, gate)
 values ($1, -3, $1, $2, 'closed') on conflict do nothing;
 
 -- name: forget_child_job_result
-update child_job set is_consumed = false, result = null, problem = null where job_id = $1 and task_index = $2;
+-- The attempt is null if a deferred script has paused since. Only a due child job needs the right one.
+update child_job set is_consumed = false, result = null, problem = null, due_at = null, attempt = coalesce(attempt, 0)
+where job_id = $1 and task_index = $2;

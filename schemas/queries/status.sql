@@ -1,10 +1,11 @@
 -- name: read_jobs
+-- The attempts of a task with a child job say nothing of how long its work takes.
 select job.id, held, waiting, ready, running, done, failed, cancelled, name, job.owner, project, priority,
        cpus, coalesce(asked_memory, memory), amounts, coalesce(asked_time_us, time_limit_us), mode, nodes, ranks, pools,
        submitted_at, started_at, ended_at, version,
        (select count(*) from claim_with_pending_action where job_id = job.id), coalesce(key, ''), is_workflow,
        coalesce(notice, case when ended_at is null and started_at is null then 'held until ' || awaited end),
-       run_us / nullif(runs, 0), main_job,
+       case when not has_child_jobs then run_us / nullif(runs, 0) end, main_job,
        case when active_children > 0 then (select count(*) from tasks_in_child_jobs(job.id)) else 0 end,
        openness, result, submitter_job, submitter_index,
        progress_unit, progress_done, progress_total, progress_failed, progress_pace_us
@@ -62,7 +63,7 @@ order by last_index limit $4;
 select index, attempts from tasks_in_child_jobs($1) where index >= $2 order by index;
 
 -- name: read_child_jobs_of_tasks
-select index, submitted_job
+select index, submitted_job, coalesce((select ended_at from job where id = submitted_job), now())
 from unnest($2::integer[]) as wanted (index),
      lateral (select submitted_job from child_job where job_id = $1 and task_index = index offset 0) as found;
 

@@ -6,7 +6,7 @@ select has_edges, runs, (select site from queue where id = queue_id),
        (select task_index from attempt where job_id = $1 order by task_index desc limit 1),
        greatest((select last_index from task_span where job_id = $1 order by last_index desc limit 1),
                 (select task_index from claim where job_id = $1 order by task_index desc limit 1)),
-       (select max(longest_us) from job_record where job_id = $1),
+       (select max(longest_us) from job_record where job_id = $1 and not has_child_jobs),
        (select nullif(max(peak_memory), 0) from job_record where job_id = $1)
 from job where id = $1;
 

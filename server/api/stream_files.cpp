@@ -22,6 +22,7 @@ bool can_read_files_of(const Call& call, const std::string& site) {
 void measure_file(StreamFile& file) {
     std::error_code error;
     const std::uintmax_t size = fs::file_size(file.path, error);
+    if (!error && ::access(file.path.c_str(), R_OK) != 0) error.assign(errno, std::generic_category());
     if (error) {
         file.problem = error.message();
     } else {
@@ -78,7 +79,7 @@ store::ErrorFileReader error_file_reader(const Call& call) {
         if (!file.path.starts_with('/')) return "";
         if (!is_readable.contains(file.site)) is_readable[file.site] = can_read_files_of(call, file.site);
         if (is_readable[file.site]) measure_file(file);
-        if (!file.size || ::access(file.path.c_str(), R_OK) != 0) return "";
+        if (!file.size) return "";
         return read_piece(file.path, std::max<std::int64_t>(*file.size - bytes, 0), bytes);
     };
 }

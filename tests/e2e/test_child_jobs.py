@@ -74,3 +74,33 @@ def test_a_child_job_that_a_later_run_has_replaced_cannot_be_retried(nested):
     assert "is an earlier run of task 1.1" in grid.refusal("retry", INNER)
     assert grid.json("status", INNER)["state"] == "failed"
     assert "".join(grid.read("ran").split()) == "abzbz"
+
+
+@pytest.mark.parametrize(
+    "lines, options",
+    [
+        ("ABORT-DAG-ON inner 1\nFINAL z step.sub\n", []),
+        ("", ["--max-failures", 1]),
+        ("SCRIPT DEFER 4 1 POST inner post $RETURN\n", []),
+    ],
+)
+def test_a_retry_of_a_child_job_continues_a_workflow_that_was_stopped_or_had_paused(grid, lines, options):
+    post = "#!/bin/sh\n[ -e paused ] || { touch paused; exit 4; }; exit $1"
+    grid.write({**NESTED_DAGS, "post": post, "go": "", "w.dag": NESTED_DAGS["middle.dag"] + lines})
+    grid.cli("dag", "w.dag", *options)
+    until(lambda: grid.json("status", 1)["ended"])
+    grid.write({"mended": ""})
+    grid.cli("retry", 2)
+    grid.cli("wait", 1)
+    assert "".join(grid.read("ran").split()).replace("z", "") == "abbc" and list(grid.counts(1)) == ["done"]
+
+
+def test_a_cancelled_node_has_no_success_and_gives_no_run_time_to_estimate_by(nested):
+    grid = nested
+    assert grid.json("status", OUTER)["mean_run_time"] is None
+    grid.cli("cancel", OUTER)
+    until(lambda: grid.json("status", MIDDLE)["ended"])
+    node = grid.tasks(OUTER)[0]
+    [attempt] = node["history"]
+    assert (node["exit_code"], attempt["reason"]) == (None, "cancelled")
+    assert attempt["ended"] == grid.json("status", MIDDLE)["ended"]

@@ -404,3 +404,24 @@ def test_real_searches_equal_a_serial_run_though_the_farm_the_launcher_and_the_s
 
 def test_the_blast_example_works(grid):
     assert re.search(rb"The same [\d,]+ hits", grid.call(ROOT / "examples/blast/run", "search").stdout)
+
+
+def test_the_listed_progress_counts_only_shards_that_have_succeeded(grid):
+    def progress(job):
+        return [grid.json("status", job)["progress"][name] for name in ("done", "total", "failed")]
+
+    grid.write({"in": "1\n2\n3\n4\n"})
+    command = ["htcgrid", "farm", "-i", "in", "--records=1", "--retries=0", "--shell"]
+    waiting = grid.start(*command, "sleep 600", "-o", "never")
+    until(lambda: grid.json("list")["jobs"])
+    grid.await_running(1, 2)
+    grid.cli("cancel", 1)
+    waiting.wait()
+    assert progress(1) == [0, 4, 0]
+
+    grid.call(*command, "grep -v 2 || [ -e mended ]", "-o", "out", status=1)
+    assert progress(2) == [3, 4, 1]
+    grid.write({"mended": ""})
+    grid.cli("retry", 2)
+    grid.cli("wait", 2)
+    assert progress(2) == [4, 4, 0]

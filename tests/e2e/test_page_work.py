@@ -108,6 +108,9 @@ def test_failures_are_grouped_by_message_and_retried_with_more(grid, browser):
     browser.open(link(grid, "last"))
     shown = browser.sees("Exit status 1 2 tasks cannot open lost a.fq: no such file", "#failures")
     assert "1.1 lost a.fq 1.4 lost b.fq" in shown and "Exit status 1 1 task bad magic number" in shown
+    for job in range(2, 20):  # The gateway forgets the groups of the first job.
+        grid.api("POST", "/v1/jobs", {"command": ["true"], "hold": True})
+        grid.api("GET", f"/v1/jobs/{job}/summary")
     browser.click("Copy inputs")
     browser.find("dialog textarea")
     selected = "const it = document.activeElement; return it.value.slice(it.selectionStart, it.selectionEnd)"

@@ -66,7 +66,7 @@ api::FarmStatus Farm::run() {
     }
     if (state == TaskState::cancelled) prepare_jobs();
     if (files_.is_open()) save();
-    jobs_.report_progress(status(TaskState::running).counts);
+    jobs_.report_progress(status(state).counts);
     state_.is_at_end() && state != TaskState::cancelled ? jobs_.close() : jobs_.cancel();
     if (state == TaskState::done || state == TaskState::failed) files_.finish();
     return status(state);
@@ -83,7 +83,7 @@ TaskState Farm::run_shards() {
         const api::FarmStatus now = status(TaskState::running);
         observer_.on_progress(now);
         if (Clock::now() < next_report) continue;
-        jobs_.report_progress(now.counts);
+        jobs_.report_progress(jobs_.with_unmerged_failures(now.counts));
         next_report = Clock::now() + 1s;
     }
     if (cutter_.shards() < state_.mark().shards()) refuse_change(files_, "the input has changed");

@@ -275,6 +275,19 @@ std::vector<JobId> FarmJobs::ids() const {
     return {ids.begin(), ids.end()};
 }
 
+TaskCounts FarmJobs::with_unmerged_failures(TaskCounts shards) const {
+    if (!current_) return shards;
+    const TaskCounts& tasks = jobs_.at(*current_).counts;
+    const auto merged =
+        std::ranges::count(state_.failures(), number(*current_), &wire::FarmState::Failure::job);
+    const std::int64_t failed = std::clamp<std::int64_t>(tasks.failed - merged, 0, shards.done);
+    const std::int64_t cancelled = std::min(tasks.cancelled, shards.done - failed);
+    shards.done -= failed + cancelled;
+    shards.failed += failed;
+    shards.cancelled += cancelled;
+    return shards;
+}
+
 void FarmJobs::report_progress(const TaskCounts& shards) {
     api::ProgressReport report{{.unit = "shard",
                                 .done = static_cast<double>(shards.done),

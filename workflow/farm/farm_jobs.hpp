@@ -51,6 +51,9 @@ public:
     [[nodiscard]] TaskCounts counts() const;
     [[nodiscard]] std::vector<JobId> ids() const;
 
+    /// A shard that has ended counts as done until it is merged. This corrects that for those that have not
+    /// succeeded.
+    [[nodiscard]] TaskCounts with_unmerged_failures(TaskCounts shards) const;
     /// Lets the newest job stand for the whole farm in lists. `shards` counts those of all runs.
     void report_progress(const TaskCounts& shards);
 

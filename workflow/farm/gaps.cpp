@@ -173,6 +173,12 @@ std::string deliver_retried_shards(api::Gateway& gateway, const JobStatus& job, 
              *change, name, rerun_advice);
     });
     if (filled.count > 0) files->finish();
+    if (const JobStatus listed = job.part_of ? gateway.status(*job.part_of) : job; listed.progress) {
+        JobProgress progress = *listed.progress;
+        progress.failed = state.failures_size();
+        progress.done = static_cast<double>(state.mark().shards() - progress.failed);
+        gateway.report_progress(listed.id, {progress});
+    }
     if (state.failures().empty() && state.is_at_end())
         return fmt::format("{} now has the results of all {}.", name,
                            count_of(state.mark().records(), "record"));
