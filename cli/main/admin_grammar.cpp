@@ -66,9 +66,10 @@ void add_drains(Grammar& grammar, CLI::App& admin) {
 }
 
 void add_access(Grammar& grammar, CLI::App& admin) {
-    const auto listing = grammar.add(
-        admin, "access", "List all users' tokens, launcher tickets, status page logins and pool accounts",
-        list_access);
+    const auto listing = grammar.add(admin, "access",
+                                     "List all users' tokens, launcher tickets, status page logins and pool "
+                                     "accounts (Unix accounts that are lent to grid users)",
+                                     list_access);
     add_text_option(listing.app, "--user", "USER", "List only those of this user",
                     listing.options.filter.user);
 

@@ -105,7 +105,12 @@ void add_container_options(CLI::App& app, JobDescription& job) {
 
 void add_change_options(CLI::App& app, SubmitOptions& options) {
     JobDescription& job = options.job;
-    add_resource_options(app, job, "What to change (a program after -- replaces the command)");
+    add_resource_options(app, job,
+                         "What to change (the rest stays as it is; a program after -- replaces the command)");
+    for (const char* const name : {"--cpus", "--gpus", "--mode"}) {
+        CLI::Option& option = *app.get_option(name);
+        option.description(option.get_description().substr(0, option.get_description().find(" (default")));
+    }
     app.remove_option(app.get_option("--pin"));
     add_shell_option(app, job);
     add_text_option(app, "--cwd", "DIR", "Run the tasks in this directory", job.directory);

@@ -54,6 +54,20 @@ public:
     }
 };
 
+/// A verb inherits its command's examples. This leaves each verb only those that show it.
+void keep_own_examples(CLI::App& command, const std::string& words) {
+    for (CLI::App* const verb : command.get_subcommands({})) {
+        const std::string own_words = words + " " + verb->get_name();
+        keep_own_examples(*verb, own_words);
+        std::string own;
+        const std::string examples = verb->get_footer();
+        for (const std::string_view line : split(examples, '\n')) {
+            if (line.find(own_words) != std::string::npos) own += fmt::format("\n{}", line);
+        }
+        verb->footer(own.empty() ? "" : "Example:" + own);
+    }
+}
+
 /// Adding all options takes a tenth of a brief run, so commands are added only until `wanted` is there.
 void add_commands(Grammar& grammar, std::string_view wanted) {
     grammar.app.formatter(std::make_shared<GroupedHelpFormatter>());
@@ -62,8 +76,10 @@ void add_commands(Grammar& grammar, std::string_view wanted) {
     for (const auto add : {add_run_and_submit, add_workflow_commands, add_job_commands, add_gateway_commands,
                            add_site_commands, add_admin_commands}) {
         add(grammar);
-        if (std::ranges::count(grammar.app.get_subcommands({}), wanted, &CLI::App::get_name) > 0) return;
+        if (std::ranges::count(grammar.app.get_subcommands({}), wanted, &CLI::App::get_name) > 0) break;
     }
+    for (CLI::App* const command : grammar.app.get_subcommands({}))
+        keep_own_examples(*command, "htcgrid " + command->get_name());
 }
 
 int execute(std::span<const char* const> words) {

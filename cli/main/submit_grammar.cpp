@@ -120,7 +120,7 @@ void add_file_options(CLI::App& app, SubmitOptions& options) {
         ->take_all();
     add_text_option(app, "--output", "PATH",
                     "Copy this file or directory back from the task's scratch directory. 'htcgrid run', "
-                    "'wait' or 'fetch' writes it here (repeatable)",
+                    "'wait' or 'fetch' writes it to the directory that you submitted from (repeatable)",
                     job.outputs)
         ->take_all();
 }

@@ -111,8 +111,8 @@ void add_farm_options(CLI::App& app, FarmCommand& command, SubmitOptions& option
     add_number_option(app, "--records", command.records, 1, highest_index,
                       "The number of records in each shard (default: 32)");
     add_parsed_option(app, "--size", "SIZE",
-                      "Cut shards by size instead, such as 1M. With --records too, a shard ends at whichever "
-                      "limit it reaches first",
+                      "The size of each shard, such as 1M. Its number of records is then limited only if you "
+                      "also give --records",
                       [&](Text text) { command.size = above_zero(parse_size(text)); });
     add_parsed_option(
         app, "--format", "FORMAT",

@@ -172,7 +172,8 @@ constexpr auto settings = std::to_array<SiteSetting>({
     {"idle", "TIME", "Release a partition that has had no task for this long (default: 1m)",
      checked<read_duration<&Site::idle>>},
     {"fill", "TIME",
-     "Submit one partition for each TIME of waiting work per core. A smaller value finishes sooner, but "
+     "Submit only as many partitions as the waiting tasks can keep busy for this long. A smaller value "
+     "finishes sooner, but "
      "leaves more cores idle (default: 40 times a task's length, from 10m to 4h)",
      checked<read_duration<&Site::fill>>},
     {"shared", nullptr, "Run the tasks of all users and projects in the same partitions (site mode only)",
