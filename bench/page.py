@@ -63,7 +63,7 @@ def requests_of_views(job: int) -> dict[str, list[str]]:
     one_task = [own, f"{own}/tasks?from=50&limit=1&work=1", f"{own}.50/why", f"{own}.50/stream-files"]
     return {
         "overview": ["info", "history?within=600", "search?limit=16"],
-        "job": [*whole_job, f"{own}/tasks?limit=15", *outputs(range(1, 16), "end")],
+        "job": [*whole_job, f"{own}/tasks?limit=15&joined=1", *outputs(range(1, 16), "end")],
         "failed tasks": [f"{own}/tasks?limit=10&state=failed"],
         "task": [*one_task, *outputs(range(50, 51), "none")],
         "output": [own, f"{own}/output?from=0&to=500&unfinished=1&long=none"],

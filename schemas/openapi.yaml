@@ -169,6 +169,10 @@ paths:
         - $ref: '#/components/parameters/limit'
         - {name: state, in: query, schema: {$ref: '#/components/schemas/State'}}
         - {name: work, in: query, description: Fill in each `work`., schema: {$ref: '#/components/schemas/Flag'}}
+        - name: joined
+          in: query
+          description: Give the two attempts before and after a child job as one, which lasts as long as that job.
+          schema: {$ref: '#/components/schemas/Flag'}
       responses:
         '200':
           description: A page of tasks.
@@ -2008,7 +2012,7 @@ components:
           type: integer
           format: int64
           nullable: true
-          description: The job under which it is listed. It is null once that is gone, or has ended without this one.
+          description: The job under which it is listed. It is null while this one is unfinished and that one is not.
         work: {$ref: '#/components/schemas/Work'}
         notice: {type: string, nullable: true, description: What an administrator has done to it.}
         id: {$ref: '#/components/schemas/JobId'}

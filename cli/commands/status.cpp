@@ -14,6 +14,7 @@
 #include "libhtcgrid/client/transfer.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/explain.hpp"
+#include "libhtcgrid/model/node_version.hpp"
 #include "libhtcgrid/model/work.hpp"
 
 namespace htcgrid::cli {
@@ -120,7 +121,8 @@ void print_task_table(const JobStatus& job, const std::vector<TaskStatus>& tasks
     if (!tasks.front().parameters.empty()) last_heading = "PARAMETERS";
     std::vector<TableRow> rows{{"TASK", "STATE", "REASON", "TRIES", "TIME", "CPU", "MEMORY", "HOST",
                                 tasks.front().line ? last_heading : ""}};
-    for (const TaskStatus& task : tasks) {
+    for (const TaskStatus& stored : tasks) {
+        const TaskStatus task = with_joined_attempts(stored);
         TableRow& row = rows.emplace_back(TableRow{
             to_string(Target{job.id, task.index}), std::string{name_of(task.state)}, format_outcome(task),
             std::to_string(task.child_job ? std::ssize(task.history) : task.attempts)});
@@ -172,7 +174,7 @@ void print_one_task(api::Gateway& gateway, const JobStatus& job, TaskIndex index
     const TaskPage page = gateway.tasks(job.id, {.from = index, .limit = 1, .with_work = true});
     if (page.tasks.empty() || page.tasks.front().index != index) fail_no_such({job.id, index});
     as_json ? print_line(json_up_to_tasks(job) + api::to_json(page.tasks.front()) + "]}")
-            : print_task(job, page.tasks.front());
+            : print_task(job, with_joined_attempts(page.tasks.front()));
 }
 
 /// An administrator sees another user's job, but not its files.

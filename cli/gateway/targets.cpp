@@ -6,6 +6,7 @@
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/client/own_task.hpp"
+#include "workflow/campaign/agent_jobs.hpp"
 
 namespace htcgrid::cli {
 
@@ -68,7 +69,10 @@ JobId newest_job(api::Gateway& gateway) {
     for (auto page = gateway.list({}, 1, false); !page.empty();
          page = gateway.list(page.back().id, 100, false)) {
         for (const JobStatus& job : page) {
-            if (is_ours(job.submitted_by) && !job.part_of) return job.id;
+            // Only its key marks an allocation that release 0.1.0 has stored.
+            const bool is_part =
+                job.part_of || job.key.starts_with(workflow::campaign::allocation_key_prefix);
+            if (is_ours(job.submitted_by) && !is_part) return job.id;
         }
     }
     fail(ErrorKind::not_found, "you have no jobs, so there is no last one: submit one first");

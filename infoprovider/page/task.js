@@ -36,7 +36,7 @@ export function taskView(view, id, index) {
         /** @type {[Job, { tasks: Task[] }, { why: Bytes }]} */
         const [job, { tasks: [task] }, { why }] = await Promise.all([
             get(`/v1/jobs/${id}`),
-            get(`/v1/jobs/${id}/tasks`, { from: index, limit: 1, work: 1 }),
+            get(`/v1/jobs/${id}/tasks`, { from: index, limit: 1, work: 1, joined: 1 }),
             get(`/v1/jobs/${target}/why`),
         ]);
         if (task?.index !== index) throw new ApiError("not_found", `there is no task ${target}`);

@@ -89,7 +89,7 @@ export function taskList(view, id, currentJob) {
     const refresh = refresher(view, 2000, async () => {
         const [state, from] = [chosenState(), pageStart()];
         /** @type {{ tasks: Task[], next: number | null }} */
-        const { tasks, next } = await get(`/v1/jobs/${id}/tasks`, { from, limit: PAGE_SIZE, state });
+        const { tasks, next } = await get(`/v1/jobs/${id}/tasks`, { from, limit: PAGE_SIZE, state, joined: 1 });
         const lines = await lastLinesOf(tasks);
         const { counts, workflow: hasNames, progress } = currentJob();
         const workflow = hasNames && !progress;

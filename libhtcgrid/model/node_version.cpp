@@ -30,8 +30,9 @@ std::string_view without_version_note(std::string_view detail) {
     return detail.substr(0, at - std::min(at, std::string_view{"; "}.size()));
 }
 
-std::vector<Attempt> with_child_jobs_as_attempts(std::span<const Attempt> history, bool is_running) {
-    std::vector<Attempt> shown;
+TaskStatus with_joined_attempts(TaskStatus task) {
+    if (!task.child_job) return task;
+    const std::vector<Attempt> history = std::exchange(task.history, {});
     const Attempt* submission = nullptr;
     bool is_result_taken = false;
     for (const Attempt& attempt : history) {
@@ -40,21 +41,25 @@ std::vector<Attempt> with_child_jobs_as_attempts(std::span<const Attempt> histor
             is_result_taken = false;
             continue;
         }
-        Attempt& own = shown.emplace_back(attempt);
+        Attempt& own = task.history.emplace_back(attempt);
         // A success after a failure comes from a retry within the same child job.
         if (submission != nullptr && (!std::exchange(is_result_taken, true) || !own.reason))
             own.started = submission->started;
     }
-    const bool is_in_child_job = is_running && (shown.empty() || shown.back().ended);
-    if (submission != nullptr && is_in_child_job) {
-        shown.push_back({.number = history.back().number,
-                         .host = submission->host,
-                         .started = submission->started,
-                         .site = submission->site});
-    } else if (submission != nullptr && !is_result_taken) {
-        shown.push_back(*submission);
-    }
-    return shown;
+    if (submission == nullptr) return task;
+    const bool is_in_retried_child_job = task.state == TaskState::running && history.back().ended;
+    if (is_result_taken && !is_in_retried_child_job) return task;
+    Attempt& open = task.history.emplace_back(Attempt{.number = history.back().number,
+                                                      .host = submission->host,
+                                                      .started = submission->started,
+                                                      .site = submission->site});
+    task.exit_code.reset();
+    if (task.state != TaskState::cancelled) return task;
+    // The time of the cancel is not among the attempts, so this one has no length.
+    open.reason = Reason::cancelled;
+    open.ended = submission->ended;
+    open.started.reset();
+    return task;
 }
 
 std::string executed_version(const std::string& submitted, std::span<const Attempt> history) {

@@ -30,10 +30,9 @@ inline constexpr std::string_view child_job_detail = "it unfolded into ";
 /// Returns the version in which a finished node actually ran.
 [[nodiscard]] std::string executed_version(const std::string& submitted, std::span<const Attempt> history);
 
-/// Returns a task's history as people expect it. A task with a child job runs once to submit that, and once
-/// more to take its result. Here the two are one attempt, which lasts as long as the child job.
-[[nodiscard]] std::vector<Attempt> with_child_jobs_as_attempts(std::span<const Attempt> history,
-                                                               bool is_running);
+/// A task with a child job runs once to submit that, and once more to take its result. For people to read,
+/// this joins the two into one attempt, which lasts as long as the child job.
+[[nodiscard]] TaskStatus with_joined_attempts(TaskStatus task);
 
 /// Clears the flag of each node that has an ancestor whose flag is clear. The edges hold positions in
 /// `flags`.

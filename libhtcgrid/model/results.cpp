@@ -9,6 +9,7 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
+#include "libhtcgrid/model/node_version.hpp"
 #include "libhtcgrid/model/states.hpp"
 
 namespace htcgrid {
@@ -52,13 +53,14 @@ ResultRow result_row(const JobStatus& job, const TaskStatus& task, bool names_jo
         row.emplace_back(job.workflow ? "name" : "line",
                          task.parameters.empty() ? cell_of(task.line, as_utf8) : ResultCell{});
     for (const auto& [name, value] : task.parameters) row.emplace_back(column_for(name), as_utf8(value));
-    const Attempt last = task.history.empty() ? Attempt{} : task.history.back();
+    const TaskStatus joined = with_joined_attempts(task);
+    const Attempt last = joined.history.empty() ? Attempt{} : joined.history.back();
     std::optional<Duration> run_time;
     if (last.started && last.ended) run_time = *last.ended - *last.started;
     row.emplace_back("state", std::string{to_string(task.state)});
     row.emplace_back("reason",
                      cell_of(task.reason, [](Reason reason) { return std::string{to_string(reason)}; }));
-    row.emplace_back("exit_code", cell_of(task.exit_code, as_whole_number));
+    row.emplace_back("exit_code", cell_of(joined.exit_code, as_whole_number));
     row.emplace_back("signal", cell_of(task.signal, as_whole_number));
     row.emplace_back("attempts", as_whole_number(task.attempts));
     row.emplace_back("started", cell_of(last.started, format_utc));

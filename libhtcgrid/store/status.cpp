@@ -87,23 +87,13 @@ void add_child_jobs(db::Connection& connection, JobId job, std::vector<TaskStatu
         return attempt.detail.starts_with(child_job_detail);
     };
     std::vector<TaskIndex> indices;
-    for (TaskStatus& task : tasks) {
-        if (std::ranges::none_of(task.history, submits_child)) continue;
-        indices.push_back(task.index);
-        task.history = with_child_jobs_as_attempts(task.history, task.state == TaskState::running);
+    for (const TaskStatus& task : tasks) {
+        if (std::ranges::any_of(task.history, submits_child)) indices.push_back(task.index);
     }
     if (indices.empty()) return;
     for (db::Row row : connection.run(sql::read_child_jobs_of_tasks, job, db::column(indices))) {
         TaskStatus& task = task_at(tasks, row.next<TaskIndex>());
         row.read(task.child_job);
-        Attempt& last = task.history.back();
-        if (!submits_child(last)) continue;
-        // The task has not taken its child job's result, because it was cancelled, is held, or is about to.
-        last = {.number = last.number, .host = last.host, .started = last.started, .site = last.site};
-        task.exit_code.reset();
-        if (task.state != TaskState::cancelled) continue;
-        last.reason = Reason::cancelled;
-        last.ended = std::max(row.next<Timestamp>(), last.started.value_or(Timestamp{}));
     }
 }
 

@@ -3,17 +3,11 @@
 -- The job under which this one is listed, such as the campaign whose allocation it holds.
 alter table job add part_of bigint;
 
-update job set part_of = (select max(id) from job as director
-                          where director.owner = job.owner
-                            and director.key like 'director-' || split_part(job.key, ':', 2) || '-%')
-where key like 'campaign-post:%';
-
--- A part is listed by itself if its main job is gone, or has ended without it.
+-- A part that outlives its main job is listed by itself until it ends, since it may be holding an allocation.
 create function main_job_of(part job) returns bigint
 language sql stable
-return (select id from job as main
-        where main.id = part.part_of and main.owner = part.owner
-          and (main.ended_at is null or part.ended_at is not null));
+return case when part.ended_at is not null or exists (select from job where id = part.part_of and ended_at is null)
+            then part.part_of end;
 
 -- What a job that stands for more than its own tasks has reported (libhtcgrid/store/job_reports.hpp).
 alter table job add progress_unit text, add progress_done double precision, add progress_total double precision,

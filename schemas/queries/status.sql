@@ -63,7 +63,7 @@ order by last_index limit $4;
 select index, attempts from tasks_in_child_jobs($1) where index >= $2 order by index;
 
 -- name: read_child_jobs_of_tasks
-select index, submitted_job, coalesce((select ended_at from job where id = submitted_job), now())
+select index, submitted_job
 from unnest($2::integer[]) as wanted (index),
      lateral (select submitted_job from child_job where job_id = $1 and task_index = index offset 0) as found;
 

@@ -11,6 +11,7 @@
 #include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
+#include "libhtcgrid/model/node_version.hpp"
 #include "libhtcgrid/model/spec_codec.hpp"
 #include "libhtcgrid/model/work.hpp"
 #include "libhtcgrid/store/access.hpp"
@@ -116,6 +117,9 @@ Response show_tasks(Call& call) {
     query.with_work = call.flag("work");
     const std::string owner = call.status_reader();
     TaskPage page = store::task_page(call.connection, owner, call.job(), query);
+    if (call.flag("joined")) {
+        for (TaskStatus& task : page.tasks) task = with_joined_attempts(std::move(task));
+    }
     if (owner == call.owner) return json(page);
     for (TaskStatus& task : page.tasks) {
         hide_script(task.work);

@@ -61,7 +61,7 @@ Response list_stream_files(Call& call) {
 }
 
 Response send_stream_file_piece(Call& call) {
-    const Stream stream = parse_name<Stream>(call.parameter("stream").value_or("stdout"));
+    const auto stream = parse_name<Stream>(call.parameter("stream").value_or("stdout"));
     const auto offset = call.integer<std::int64_t>("offset", 0);
     const std::vector<StreamFile> files = find_stream_files(call);
     const auto file = std::ranges::find(files, stream, &StreamFile::stream);

@@ -137,7 +137,7 @@ def test_it_stops_on_request_and_goes_on_from_the_last_set_that_is_undamaged(gri
     (campaign.root / "latest/sea/re start/history").write_text("rot\n")
     campaign.submit()
     campaign.await_start(3)
-    assert "and the rest 8s" in grid.cli("campaign", "it's.toml", "--dry-run").stderr.decode()
+    assert "and the rest of the campaign 8s" in grid.cli("campaign", "it's.toml", "--dry-run").stderr.decode()
     grid.cli("cancel", "last")
     grid.cli("wait", campaign.job, status=1)
     notes = [leg["note"] for leg in campaign.report()["legs"]]

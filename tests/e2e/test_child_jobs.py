@@ -1,5 +1,7 @@
 """A workflow's status and retries take its child jobs into account."""
 
+import json
+
 import pytest
 
 from harness import until
@@ -27,6 +29,10 @@ def nested(grid):
     return grid
 
 
+def first_node(grid):
+    return grid.api("GET", f"/v1/jobs/{OUTER}/tasks?joined=1")[1]["tasks"][0]
+
+
 def await_failure(grid):
     grid.open_gate()
     until(lambda: grid.json("status", OUTER)["ended"])
@@ -39,7 +45,7 @@ def test_a_node_runs_for_as_long_as_its_child_job_does(nested):
     assert grid.counts(OUTER) == {"running": 1, "waiting": 2}
     for state, nodes in (("running", ["middle"]), ("waiting", ["d", "z"])):
         assert [task["line"] for task in grid.json("status", OUTER, "--state", state)["tasks"]] == nodes
-    node = grid.tasks(OUTER)[0]
+    node = first_node(grid)
     assert node["child_job"] == MIDDLE and [attempt["ended"] for attempt in node["history"]] == [None]
     assert f"runs as job {MIDDLE}" in grid.text("why", f"{OUTER}.1")
 
@@ -49,8 +55,10 @@ def test_a_node_runs_for_as_long_as_its_child_job_does(nested):
     grid.write({"mended": ""})
     grid.open_gate()
     grid.cli("wait", OUTER)
-    [attempt], child = grid.tasks(OUTER)[0]["history"], grid.json("status", MIDDLE)
+    [attempt], child = first_node(grid)["history"], grid.json("status", MIDDLE)
     assert attempt["ended"] - attempt["started"] >= child["ended"] - child["started"] - 0.1 > 0.9
+    assert len(grid.tasks(OUTER)[0]["history"]) == 2
+    assert json.loads(grid.text("results", f"{OUTER}.1", "--json"))["run_time"] > 0.9
 
 
 def test_a_retry_in_the_innermost_job_finishes_every_workflow_above_it(nested):
@@ -100,7 +108,7 @@ def test_a_cancelled_node_has_no_success_and_gives_no_run_time_to_estimate_by(ne
     assert grid.json("status", OUTER)["mean_run_time"] is None
     grid.cli("cancel", OUTER)
     until(lambda: grid.json("status", MIDDLE)["ended"])
-    node = grid.tasks(OUTER)[0]
+    node = first_node(grid)
     [attempt] = node["history"]
     assert (node["exit_code"], attempt["reason"]) == (None, "cancelled")
-    assert attempt["ended"] == grid.json("status", MIDDLE)["ended"]
+    assert "succeeded" not in grid.text("status", f"{OUTER}.1")

@@ -209,7 +209,7 @@ def test_a_category_counts_the_nodes_that_run_as_parts(make_grid, other_lane):
     grid = make_grid().up(8)
     dag = "".join(f'JOB n{n} gated.sub\nVARS n{n} n="2"\nCATEGORY n{n} c\n' for n in range(3))
     job = start(grid, dag + "MAXJOBS c 1\n" + other_lane)
-    until(lambda: grid.json("info")["slots"]["busy"] == 2 and grid.counts(job).get("waiting") == 1)
+    until(lambda: grid.json("info")["slots"]["busy"] == 2 and grid.counts(job).get("running") == 1)
     assert "may run only 1" in grid.text("why", "last.n2") and grid.counts(job)["ready"] == 2
     grid.open_gate()
     grid.cli("wait", job)
@@ -234,7 +234,7 @@ def test_hold_release_and_cancel_reach_into_parts(grid):
     grid.cli("hold", job)
     assert grid.counts(child) == {"running": 2, "held": 3}
     grid.cli("release", job)
-    assert grid.counts(child) == {"running": 2, "ready": 3} and grid.counts(job) == {"waiting": 1}
+    assert grid.counts(child) == {"running": 2, "ready": 3} and grid.counts(job) == {"running": 1}
     grid.cli("cancel", job)
     grid.cli("wait", child, status=1)
     assert grid.counts(child) == {"cancelled": 5} and grid.counts(job) == {"cancelled": 1}

@@ -295,7 +295,8 @@ def test_an_idle_partition_makes_way_for_another_project(grid):
     grid.cli("run", "--", "true")
     grid.cli("run", "--project", "other", "--mode", "co", "--", "true")
     assert [option_of(job, "-A") for job in scheduler.jobs()] == ["usual", "other"]
-    assert [one["note"] for one in ended(grid)] == ["to make room for a partition for other tasks"]
+    [partition] = ended(grid)
+    assert partition["note"] == "it was released to make room for a partition for other tasks"
 
 
 def test_names_and_paths_reach_the_scheduler_as_text_and_our_environment_does_not(make_grid):

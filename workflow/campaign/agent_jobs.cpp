@@ -23,7 +23,7 @@ std::optional<std::string_view> line_after(std::string_view text, std::string_vi
 }
 
 std::string key_prefix(const CampaignReport& report) {
-    return fmt::format("campaign-post:{}:", report.id);
+    return fmt::format("{}{}:", allocation_key_prefix, report.id);
 }
 
 Duration doubled(Duration time, int times) {

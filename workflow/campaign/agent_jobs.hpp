@@ -8,6 +8,9 @@
 
 namespace htcgrid::workflow::campaign {
 
+/// The start of the key of each job that holds one of a campaign's allocations.
+inline constexpr std::string_view allocation_key_prefix = "campaign-post:";
+
 /// Returns how often the director and the agents poll.
 [[nodiscard]] Duration poll_interval(const Campaign& campaign);
 
