@@ -6,6 +6,7 @@
 #include "cli/commands/site_commands.hpp"
 #include "cli/display/site_tables.hpp"
 #include "cli/gateway/htcgridd.hpp"
+#include "cli/submission/submission.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"

@@ -204,9 +204,7 @@ void print_status(api::Gateway& gateway, const Selection& selection, const Statu
 }
 
 bool is_listed_by(const ListCommand& command, const JobStatus& job) {
-    // An administrator's list shows every job, so that no user can hide one.
-    const bool is_hidden = job.part_of && !command.with_parts && !command.users.is_set();
-    return !is_hidden && (!command.name || has_name(job, *command.name)) &&
+    return (!command.name || has_name(job, *command.name)) &&
            (command.states.empty() || std::ranges::count(command.states, job.state) > 0) &&
            job.submitted >= command.since.value_or(Timestamp::min()) &&
            job.submitted < command.until.value_or(Timestamp::max());
@@ -233,20 +231,21 @@ int status(const StatusCommand& command) {
     return exit_success;
 }
 
-int list(const ListCommand& given) {
+int list(const ListCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
-    ListCommand command = given;
-    api::UserChoice& users = command.users;
+    api::UserChoice users = command.users;
     // At a site root runs no tasks, so its own list would always be empty.
     if (!users.is_set() && ::geteuid() == 0 && gateway.transport().is_local() &&
         gateway.transport().home() == nullptr)
         users.all_users = true;
     gateway.choose_users(users);
+    // An administrator's list shows every job, so that no user can hide one.
+    const bool shows_parts = command.with_parts || users.is_set();
     std::vector<JobStatus> jobs;
     // Jobs are numbered in about the order of their submissions, but one may take a while to be stored.
     const Timestamp oldest = command.since ? *command.since - std::chrono::hours{1} : Timestamp::min();
     for_each_job(gateway, std::nullopt, command.unfinished, [&](const JobStatus& job) {
-        if (is_listed_by(command, job)) jobs.push_back(job);
+        if (is_listed_by(command, job) && (shows_parts || !job.part_of)) jobs.push_back(job);
         return std::ssize(jobs) < command.limit.value_or(highest_index) && job.submitted >= oldest;
     });
     std::ranges::reverse(jobs);

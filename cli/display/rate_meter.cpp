@@ -20,6 +20,11 @@ std::optional<double> RateMeter::add_sample(const TaskCounts& counts, Duration n
     if (samples_.empty() || samples_.back().second != ended) samples_.emplace_back(now, ended);
     while (samples_.size() > 30 && now - samples_.front().first > std::chrono::seconds{10})
         samples_.pop_front();
+    // If no task ends for twice the mean run time, the mean does not hold for those that are running.
+    constexpr double spare_seconds = 5;
+    const double silence = in_seconds(now - samples_.back().first);
+    if (usual_rate && silence > 2 * static_cast<double>(counts.running) / *usual_rate + spare_seconds)
+        usual_rate.reset();
     const auto [then, ended_then] = samples_.front();
     if (ended == ended_then || now <= then) return usual_rate;
     if (usual_rate && ended - ended_then < counts.running && samples_.size() < 30) return usual_rate;
@@ -29,6 +34,8 @@ std::optional<double> RateMeter::add_sample(const TaskCounts& counts, Duration n
 std::optional<double> usual_rate_of(std::span<const JobStatus> jobs) {
     double rate = 0;
     for (const JobStatus& job : jobs) {
+        if (job.workflow)
+            continue;  // Its steps differ, so their mean says nothing of those that are running.
         if (const Duration mean = job.mean_run_time.value_or(Duration{}); mean > Duration{})
             rate += static_cast<double>(job.counts.running) / in_seconds(mean);
     }

@@ -105,7 +105,6 @@ function drawMasthead() {
     const tabs = login?.admin ? [...TABS, ADMIN_TAB] : TABS;
     const current = tabs.find(([href]) => href === currentAddress().path) ?? tabs[0];
     render(byId("nav"), login && tabs.map(tab => h("a", { "href": tab[0], "aria-current": tab === current && "page" }, tab[1])));
-    document.querySelector("nav [aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
     render(byId("account"), login && [
         h("span.user", {}, format.line(login.user)),
         h("button.quiet.keys", { onclick: showKeys }, "Keys"),

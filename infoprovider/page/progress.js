@@ -8,6 +8,8 @@ const WINDOW_SECONDS = 60;
 const MIN_SAMPLES = 30;
 /** After a longer gap between two looks, the job may have been held meanwhile. */
 const MAX_GAP_SECONDS = 20;
+/** If no task ends for this much longer than twice the mean run time, the mean does not hold for those that run. */
+const OVERDUE_SECONDS = 5;
 
 /** @type {Map<number, { seenAt: number, samples: { at: number, ended: number }[] }>} When each job's count has changed. */
 const watched = new Map();
@@ -27,7 +29,7 @@ export function workOf(/** @type {Job} */ { progress, counts, workflow }) {
 }
 
 /** Records the job's count, and returns the tasks a second, or 0 if that is not known. Time on hold does not count. */
-function measureRate(/** @type {Job} */ { id, counts, mean_run_time: meanRunTime }) {
+function measureRate(/** @type {Job} */ { id, counts, workflow, progress, mean_run_time: meanRunTime }) {
     const [time, ended] = [now(), endedIn(counts)];
     const before = watched.get(id);
     watched.delete(id);
@@ -38,10 +40,14 @@ function measureRate(/** @type {Job} */ { id, counts, mean_run_time: meanRunTime
     while (samples.length > MIN_SAMPLES && time - samples[0].at > WINDOW_SECONDS) samples.shift();
     watched.set(id, { seenAt: time, samples });
     const seen = ended - samples[0].ended;
+    // The steps of a workflow differ, so neither their mean nor a few of them say how long the others take.
+    const areAlike = !workflow || progress !== null;
     // Until as many tasks have ended as are running, their mean run time says more than their ends do.
-    const isTelling = seen >= Math.max(counts.running, 1) || samples.length >= MIN_SAMPLES;
+    const isTelling = seen >= Math.max(counts.running, areAlike ? 1 : MIN_SAMPLES) || samples.length >= MIN_SAMPLES;
     if (isTelling && time > samples[0].at) return seen / (time - samples[0].at);
-    return meanRunTime ? counts.running / meanRunTime : 0;
+    if (!areAlike || !meanRunTime) return 0;
+    const isOverdue = time - samples[samples.length - 1].at > 2 * meanRunTime + OVERDUE_SECONDS;
+    return isOverdue ? 0 : counts.running / meanRunTime;
 }
 
 /** Says how long the job has left, or has taken. */

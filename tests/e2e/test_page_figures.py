@@ -62,6 +62,14 @@ def test_the_time_left_counts_neither_time_on_hold_nor_held_tasks(grid, browser)
     browser.sees("6 min left, without the held", "#job")
 
 
+def test_a_workflows_quick_step_does_not_promise_a_quick_end(grid, browser):
+    tasks = [{"name": "quick", "shell": "true"}, {"name": "slow", "shell": "sleep 600", "after": ["quick"]}]
+    grid.api("POST", "/v1/jobs", {"tasks": tasks})
+    until(lambda: grid.counts(1) == {"done": 1, "running": 1})
+    browser.open(link(grid))
+    assert " so far" in browser.sees("Running 1 of 2", "#jobs")
+
+
 def test_indices_may_have_spaces_between_them(grid, browser):
     browser.open(link(grid))
     browser.click("New job")

@@ -76,4 +76,12 @@ BOOST_AUTO_TEST_CASE(time_on_hold_and_held_tasks_do_not_count_for_the_time_left)
     BOOST_TEST(cli::format_time_left({.held = 1000, .ready = 40}, 4) == "10s");
 }
 
+BOOST_AUTO_TEST_CASE(the_mean_run_time_gives_no_rate_for_a_workflow_or_for_tasks_that_outlast_it) {
+    const JobStatus workflow{.counts = {.running = 1}, .workflow = true, .mean_run_time = 1s};
+    BOOST_TEST(!cli::usual_rate_of({&workflow, 1}));
+    cli::RateMeter meter;
+    BOOST_TEST(meter.add_sample({.running = 1, .done = 9}, 0s, 1.0).has_value());
+    BOOST_TEST(!meter.add_sample({.running = 1, .done = 9}, 10s, 1.0));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
