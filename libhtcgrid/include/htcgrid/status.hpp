@@ -97,7 +97,7 @@ struct JobStatus {
     std::optional<std::string> notice{};
     std::optional<Duration> mean_run_time{};  ///< The mean of its attempts that have ended.
     std::optional<JobProgress> progress{};
-    /// The job under which it is listed. This is absent once that job is gone, or has ended without this one.
+    /// The job under which it is listed. It is absent while this job is unfinished and that one is not.
     std::optional<JobId> part_of{};
 };
 
