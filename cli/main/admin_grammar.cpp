@@ -66,10 +66,9 @@ void add_drains(Grammar& grammar, CLI::App& admin) {
 }
 
 void add_access(Grammar& grammar, CLI::App& admin) {
-    const auto listing = grammar.add(admin, "access",
-                                     "List all users' tokens, launcher tickets, status page logins and pool "
-                                     "accounts (Unix accounts that are lent to grid users)",
-                                     list_access);
+    const auto listing = grammar.add(
+        admin, "access", "List all tokens, launcher tickets, page logins, and accounts lent to grid users",
+        list_access);
     add_text_option(listing.app, "--user", "USER", "List only those of this user",
                     listing.options.filter.user);
 

@@ -331,7 +331,9 @@ UNSEEN.append("problem")  # The status for administrators has one too, in an out
 
 def test_every_operation_answers_as_described(make_grid):
     rule = '[[map]]\nrole = "/a"\naccount = "a"\nproject = "a"'
-    grid = make_grid(settings=f'captured_output = "1K"\n[local]\ntime_limit = "1h"\n{rule}').up(1)
+    grid = make_grid(settings=f'captured_output = "1K"\n[local]\ntime_limit = "1h"\n{rule}')
+    grid.write({"podman": "#!/bin/sh\nexit 1"})  # One job names it, and is cancelled before it runs.
+    grid.up(1, env={"PATH": f"{grid.env['PATH']}:{grid.work}"})
     call = Caller(grid)
     for tour in TOURS:
         tour(call, grid)
