@@ -174,7 +174,7 @@ std::pair<Totals, Totals> run_seed(const Campaign& campaign, int seed) {
 
 void compare(int first_seed, int last_seed, bool takes_half) {
     Campaign campaign = read_campaign(description, "the benchmark");
-    for (Queue& queue : campaign.queues) queue.processors /= takes_half ? 2 : 1;
+    for (SchedulerQueue& queue : campaign.queues) queue.processors /= takes_half ? 2 : 1;
     std::vector<std::pair<Totals, Totals>> results;
     for (int seed = first_seed; seed <= last_seed; ++seed) results.push_back(run_seed(campaign, seed));
     fmt::print("{:<28}{:>10}{:>13}  {}\n", takes_half ? "Jobs of half a queue" : "Jobs of a whole queue",

@@ -172,8 +172,8 @@ std::variant<PartitionOrder, OrderBlocker> OrderPolicy::propose(const SiteInfo& 
     return order;
 }
 
-OrderPolicy::Rank OrderPolicy::rank(const PartitionOrder& order, const SiteInfo& site,
-                                    const Forecast& prediction) const {
+OrderPolicy::SortKey OrderPolicy::sort_key(const PartitionOrder& order, const SiteInfo& site,
+                                           const Forecast& prediction) const {
     const int unproved = value_at(by_site_and_group_, {order.site, order.group}).unproved;
     // Each queued partition waits behind the earlier ones. Sites that differ by under a minute take turns.
     const Duration turnaround = prediction.turnaround() + prediction.wait * unproved;

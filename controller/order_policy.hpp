@@ -29,11 +29,11 @@ public:
     void add(const PartitionOrder& order);
     [[nodiscard]] bool is_for_a_gang(const Demand& demand) const { return gangs_.contains(demand.queue); }
 
-    /// The order with the lowest rank goes first. Ranks compare the load of the owner's share, then how many
+    /// The order with the lowest key goes first. Keys compare the load of the owner's share, then how many
     /// partitions the group has, whose turn it is, and the site's health, predicted turnaround and backlog.
-    using Rank = std::pair<std::array<double, 2>, std::array<std::int64_t, 8>>;
-    [[nodiscard]] Rank rank(const PartitionOrder& order, const SiteInfo& site,
-                            const Forecast& prediction) const;
+    using SortKey = std::pair<std::array<double, 2>, std::array<std::int64_t, 8>>;
+    [[nodiscard]] SortKey sort_key(const PartitionOrder& order, const SiteInfo& site,
+                                   const Forecast& prediction) const;
     /// Whether a place that `holder` gives up would go to `waiting`, which has none, and not back to
     /// `holder`.
     [[nodiscard]] bool would_yield(const PartitionInfo& holder, const PartitionGroup& waiting) const;

@@ -221,31 +221,31 @@ private:
 
     std::optional<PartitionOrder> at_best_site(const CapacityNeed& need, std::span<const SiteInfo> sites) {
         std::optional<PartitionOrder> best;
-        OrderPolicy::Rank best_rank{};
+        OrderPolicy::SortKey best_key{};
         for (const SiteInfo& site : sites) {
             const auto proposal = policy_.propose(site, need);
             const auto* const order = std::get_if<PartitionOrder>(&proposal);
             if (order == nullptr) continue;
-            const OrderPolicy::Rank rank = policy_.rank(*order, site, forecast_at(site, need));
-            if (best && rank >= best_rank) continue;
+            const OrderPolicy::SortKey key = policy_.sort_key(*order, site, forecast_at(site, need));
+            if (best && key >= best_key) continue;
             best = *order;
-            best_rank = rank;
+            best_key = key;
         }
         return best;
     }
 
     bool order_one(std::vector<NeedBalance>& balances, std::span<const SiteInfo> sites) {
         std::optional<PartitionOrder> best;
-        OrderPolicy::Rank best_rank{};
+        OrderPolicy::SortKey best_key{};
         NeedBalance* first = nullptr;
         for (NeedBalance& balance : balances) {
             const auto order = balance.left > 0 ? at_best_site(*balance.need, sites) : std::nullopt;
             if (!order) continue;
             // Predictions choose a site, and not whose turn it is.
-            const OrderPolicy::Rank rank = policy_.rank(*order, site_named(order->site), {});
-            if (best && rank >= best_rank) continue;
+            const OrderPolicy::SortKey key = policy_.sort_key(*order, site_named(order->site), {});
+            if (best && key >= best_key) continue;
             best = order;
-            best_rank = rank;
+            best_key = key;
             first = &balance;
         }
         if (!best) return false;

@@ -28,14 +28,15 @@ class Notifier {
 public:
     Notifier(NotifierOptions options, db::HintBus& hints)
         : options_{std::move(options)},
-          relayer_{start_relayer(options_.conninfo, options_.sender_options, options_.attempts, hints)},
+          output_forwarder_{
+              start_output_forwarder(options_.conninfo, options_.sender_options, options_.attempts, hints)},
           subscription_{hints.subscribe([this](const db::Hint& hint) { on_hint(hint); })},
           thread_{[this](const std::stop_token& stop) { run(stop); }} {}
 
 private:
     void on_hint(const db::Hint& hint) {
-        if (hint.notices) may_have_notices_ = true;
-        const bool is_relevant = hint.notices || (is_watching_ && (hint.all_jobs || !hint.jobs.empty()));
+        if (hint.callbacks) may_have_callbacks_ = true;
+        const bool is_relevant = hint.callbacks || (is_watching_ && (hint.all_jobs || !hint.jobs.empty()));
         if (is_relevant && !has_updates_.exchange(true)) sender_.wake();
     }
 
@@ -43,7 +44,7 @@ private:
         const auto recover = [this](const Error& error) {
             log_problem_(fmt::format("notifications are held up: {}", error.what()));
             cursor_.reset();
-            may_have_notices_ = has_updates_ = true;
+            may_have_callbacks_ = has_updates_ = true;
         };
         sender_.run_loop(stop, [this] { step(); }, recover);
     }
@@ -54,7 +55,7 @@ private:
 
     /// However many subscribers there are, the database sees at most one round of statements an interval.
     [[nodiscard]] Clock::time_point next_round() const {
-        if (outcomes_.empty() && !may_have_notices_) return next_due_;
+        if (outcomes_.empty() && !may_have_callbacks_) return next_due_;
         return outbox_.empty() ? Clock::time_point{} : last_round_ + shortest_interval;
     }
 
@@ -62,22 +63,22 @@ private:
         if (Clock::now() >= next_poll()) follow_events();
         if (Clock::now() >= next_round()) {
             last_round_ = Clock::now();
-            may_have_notices_ = false;
-            if (!outcomes_.empty()) store::record_notice_outcomes(connection_, outcomes_);
+            may_have_callbacks_ = false;
+            if (!outcomes_.empty()) store::record_callback_outcomes(connection_, outcomes_);
             outcomes_.clear();
             fill_outbox();
         }
-        for (auto& [notice, message, user_proxy] : outbox_.take()) {
-            const auto id = static_cast<std::int64_t>(notice.subscription.id);
-            const store::Consumer& consumer = notice.subscription.consumer;
+        for (auto& [callback, message, user_proxy] : outbox_.take()) {
+            const auto id = static_cast<std::int64_t>(callback.subscription.id);
+            const store::Consumer& consumer = callback.subscription.consumer;
             sender_.send({id, consumer.url, consumer.peer, std::move(message), std::move(user_proxy)});
-            in_flight_[id] = std::move(notice);
+            in_flight_[id] = std::move(callback);
         }
         const auto idle = std::chrono::ceil<Duration>(std::min(next_poll(), next_round()) - Clock::now());
         for (const auto& [id, failure] : sender_.poll(idle)) {
-            const store::Notice notice = std::move(in_flight_.extract(id).mapped());
-            outbox_.mark_finished(notice);
-            outcomes_.push_back(outcome_of(notice, failure));
+            const store::DueCallback callback = std::move(in_flight_.extract(id).mapped());
+            outbox_.mark_finished(callback);
+            outcomes_.push_back(outcome_of(callback, failure));
         }
     }
 
@@ -102,7 +103,7 @@ private:
         const std::vector<JobId> jobs{changed.begin(), changed.end()};
         if (!jobs.empty() || !is_saved_) {
             connection_.transact([&] {
-                if (store::queue_notices(connection_, jobs)) may_have_notices_ = true;
+                if (store::queue_callbacks(connection_, jobs)) may_have_callbacks_ = true;
                 store::save_cursor(connection_, cursor_name, cursor);
             });
             is_saved_ = true;
@@ -112,66 +113,66 @@ private:
         if (cursor.is_within_window()) last_poll_ = {};
     }
 
-    [[nodiscard]] std::vector<store::Notice> due_notices() {
-        std::vector<store::Notice> notices =
-            store::next_notices(connection_, outbox_.subscriptions(), Outbox::max_entries_per_peer);
+    [[nodiscard]] std::vector<store::DueCallback> due_callbacks() {
+        std::vector<store::DueCallback> callbacks =
+            store::next_callbacks(connection_, outbox_.subscriptions(), Outbox::max_entries_per_peer);
         next_due_ = Clock::now() + 1min;
-        std::erase_if(notices, [&](const store::Notice& notice) {
-            if (notice.due_in > Duration{})
-                next_due_ =
-                    std::min(next_due_, Clock::now() + std::max<Duration>(notice.due_in, shortest_interval));
-            return notice.due_in > Duration{};
+        std::erase_if(callbacks, [&](const store::DueCallback& callback) {
+            if (callback.due_in > Duration{})
+                next_due_ = std::min(next_due_,
+                                     Clock::now() + std::max<Duration>(callback.due_in, shortest_interval));
+            return callback.due_in > Duration{};
         });
-        return notices;
+        return callbacks;
     }
 
     void fill_outbox() {
-        std::multimap<store::GridJobId, store::Notice> notices;
+        std::multimap<store::GridJobId, store::DueCallback> callbacks;
         std::vector<store::GridJobId> ids;
-        for (store::Notice& notice : outbox_.those_that_fit(due_notices())) {
-            const store::GridJobId job = notice.subscription.job;
-            if (!notices.contains(job)) ids.push_back(job);
-            notices.emplace(job, std::move(notice));
+        for (store::DueCallback& callback : outbox_.those_that_fit(due_callbacks())) {
+            const store::GridJobId job = callback.subscription.job;
+            if (!callbacks.contains(job)) ids.push_back(job);
+            callbacks.emplace(job, std::move(callback));
         }
         const std::vector<store::GridJob> jobs = store::read_grid_jobs(connection_, ids);
         const std::vector<Progress> progress = store::read_progress(connection_, jobs);
         for (std::size_t i = 0; i < jobs.size(); ++i) {
-            for (auto [entry, end] = notices.equal_range(jobs[i].id); entry != end; ++entry)
+            for (auto [entry, end] = callbacks.equal_range(jobs[i].id); entry != end; ++entry)
                 outbox_.add({entry->second, options_.compose(entry->second, jobs[i], progress[i]),
                              HttpSender::UserProxy::of(jobs[i])});
         }
     }
 
-    [[nodiscard]] store::NoticeOutcome outcome_of(const store::Notice& notice,
-                                                  const std::optional<std::string>& failure) {
-        using enum store::NoticeOutcome::Kind;
-        if (!failure) return {notice, delivered};
-        const int failures = notice.failures + 1;
-        const std::string consumer = quote(notice.subscription.consumer.url);
+    [[nodiscard]] store::CallbackOutcome outcome_of(const store::DueCallback& callback,
+                                                    const std::optional<std::string>& failure) {
+        using enum store::CallbackOutcome::Kind;
+        if (!failure) return {callback, delivered};
+        const int failures = callback.failures + 1;
+        const std::string consumer = quote(callback.subscription.consumer.url);
         if (failures < options_.attempts) {
             if (failures == 1)
                 log_problem_(fmt::format("cannot notify {}, and will try again: {}", consumer, *failure));
-            return {notice, to_be_repeated, backoff_after(failures)};
+            return {callback, to_be_repeated, backoff_after(failures)};
         }
         log::warn("gave up notifying {} after {}: {}", consumer, count_of(failures, "attempt"), *failure);
-        return {notice, given_up};
+        return {callback, given_up};
     }
 
     NotifierOptions options_;
-    std::shared_ptr<void> relayer_;
+    std::shared_ptr<void> output_forwarder_;
     db::Connection connection_{options_.conninfo};
     HttpSender sender_{options_.sender_options};
     Outbox outbox_;
-    std::map<std::int64_t, store::Notice> in_flight_;
+    std::map<std::int64_t, store::DueCallback> in_flight_;
     std::optional<store::EventCursor> cursor_;
     bool is_saved_ = false;
-    std::vector<store::NoticeOutcome> outcomes_;
+    std::vector<store::CallbackOutcome> outcomes_;
     Clock::time_point last_poll_;
     Clock::time_point last_round_;
     Clock::time_point next_due_;
     std::atomic<bool> is_watching_ = true;  ///< Whether any subscription is open.
     std::atomic<bool> has_updates_ = true;
-    std::atomic<bool> may_have_notices_ = true;
+    std::atomic<bool> may_have_callbacks_ = true;
     log::RateLimitedWarning log_problem_;
     db::HintBus::Subscription subscription_;
     std::jthread thread_;

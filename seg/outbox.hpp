@@ -13,21 +13,22 @@ namespace htcgrid::seg {
 /// which go when, so that slow or dead peers leave room for the others.
 class Outbox {
 public:
-    /// The most notices that are held, and so worth reading at a time, for one peer.
+    /// The most callbacks that are held, and so worth reading at a time, for one peer.
     static constexpr int max_entries_per_peer = 128;
 
     struct Entry {
-        store::Notice notice;
+        store::DueCallback callback;
         Message message;
         std::optional<HttpSender::UserProxy> user_proxy{};
     };
 
-    /// Returns those of the notices that there is room for.
-    [[nodiscard]] std::vector<store::Notice> those_that_fit(std::vector<store::Notice> notices) const;
+    /// Returns those of the callbacks that there is room for.
+    [[nodiscard]] std::vector<store::DueCallback> those_that_fit(
+        std::vector<store::DueCallback> callbacks) const;
     void add(Entry entry);
     /// Returns the entries that may be sent now. Each counts as in flight until `mark_finished`.
     [[nodiscard]] std::vector<Entry> take();
-    void mark_finished(const store::Notice& notice);
+    void mark_finished(const store::DueCallback& callback);
 
     [[nodiscard]] bool empty() const { return peers_.empty(); }
     [[nodiscard]] std::vector<store::SubscriptionId> subscriptions() const;

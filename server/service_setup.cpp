@@ -25,8 +25,9 @@ constexpr const char* delegation_file = "delegation.pem";
 
 constexpr std::array grid_protocols{&ws::protocol, &gram5::protocol, &arc::protocol};
 
-seg::Message compose(const store::Notice& notice, const store::GridJob& job, const Progress& progress) {
-    auto [headers, body] = grid_protocol(job.protocol).compose(notice, job, progress);
+seg::Message compose(const store::DueCallback& callback, const store::GridJob& job,
+                     const Progress& progress) {
+    auto [headers, body] = grid_protocol(job.protocol).compose(callback, job, progress);
     return {std::move(headers), std::move(body)};
 }
 

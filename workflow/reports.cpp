@@ -17,7 +17,7 @@ BOOST_DESCRIBE_STRUCT(ClusterList, (), (clusters))
 BOOST_DESCRIBE_STRUCT(FailedShard, (), (shard, first_record, last_record, cause, task))
 BOOST_DESCRIBE_STRUCT(FarmStatus, (), (state, counts, counted, records, output_bytes, jobs, failures))
 BOOST_DESCRIBE_STRUCT(ComponentPlace, (), (name, site, nodes, processes))
-BOOST_DESCRIBE_STRUCT(Layout, (), (components))
+BOOST_DESCRIBE_STRUCT(LayoutReport, (), (components))
 }  // namespace api
 
 template <>
@@ -33,7 +33,7 @@ template std::string to_json(const CampaignReport&);
 template std::string to_json(const ClusterInfo&);
 template std::string to_json(const ClusterList&);
 template std::string to_json(const FarmStatus&);
-template std::string to_json(const Layout&);
+template std::string to_json(const LayoutReport&);
 template CampaignReport parse_request(std::string);
 template CampaignReport parse_reply(std::string_view);
 

@@ -13,7 +13,7 @@ struct ComponentPlace {
     int processes = 1;
 };
 
-struct Layout {
+struct LayoutReport {
     std::vector<ComponentPlace> components;
 };
 

@@ -111,7 +111,7 @@ void check_can_resume(const Campaign& campaign, const CampaignReport& report, co
 int show_best_layout(const Campaign& campaign, const SiteModel& site_model, double progress, bool json) {
     using namespace workflow::campaign;
     const auto layout = best_layout(site_model.model(), Sites{}.set()).value_or(Layout{});
-    api::Layout places;
+    api::LayoutReport places;
     for (const auto& [site, processors] : layout) {
         places.components.push_back({campaign.components[places.components.size()].name,
                                      site_model.site(site).name,

@@ -77,7 +77,7 @@ std::string definition_digest(const std::string& file, const workflow::CoupledJo
 }
 
 int show_layout(std::span<const TaskSpec> tasks, bool json) {
-    api::Layout layout;
+    api::LayoutReport layout;
     for (const TaskSpec& task : tasks)
         layout.components.push_back({task.name, task.site.value_or(""), task.resources.nodes.value_or(1),
                                      task.processes.value_or(1)});
@@ -87,7 +87,7 @@ int show_layout(std::span<const TaskSpec> tasks, bool json) {
 
 }  // namespace
 
-void print_layout(const api::Layout& layout, bool json) {
+void print_layout(const api::LayoutReport& layout, bool json) {
     std::vector<TableRow> rows{{"COMPONENT", "SITE", "NODES", "PROCESSES"}};
     for (const auto& [name, site, nodes, processes] : layout.components)
         rows.push_back({name, site, std::to_string(nodes), std::to_string(processes)});

@@ -20,8 +20,8 @@ namespace {
 api::SiteMatch match_at(const SiteInfo& site, const JobDescription& job) {
     api::SiteMatch match{.site = site, .why_not = unmet_requirement(site, job)};
     match.fits = !match.why_not;
-    const Installation* const program =
-        job.from_catalogue ? find_installation(site, job.command.front()) : nullptr;
+    const InstalledProgram* const program =
+        job.from_catalogue ? find_installed_program(site, job.command.front()) : nullptr;
     if (program != nullptr) match.program = *program;
     return match;
 }
@@ -31,7 +31,7 @@ std::string remark_on_match(const api::SiteMatch& match) {
     if (match.site.problem) return "it is set aside for now: " + *match.site.problem;
     if (match.program) return fmt::format("{} is {}", label_of(*match.program), match.program->path);
     std::vector<std::string> labels;
-    for (const Installation& program : match.site.definition.value_or(SiteDefinition{}).programs)
+    for (const InstalledProgram& program : match.site.definition.value_or(SiteDefinition{}).programs)
         labels.push_back(label_of(program));
     std::ranges::sort(labels);
     return labels.empty() ? "" : fmt::format("it has {}", fmt::join(labels, ", "));
@@ -73,12 +73,12 @@ int discover(const DiscoverCommand& command) {
 int register_program(const SiteProgramCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
     SiteDefinition site = batch_site_named(gateway, command.site);
-    const auto matches = [&](const Installation& program) {
+    const auto matches = [&](const InstalledProgram& program) {
         return lower_case(command.program) ==
                lower_case(command.program.find('@') == std::string::npos ? program.name : label_of(program));
     };
     if (!command.removes) {
-        put_program(site.programs, parse_installation(command.program));
+        put_program(site.programs, parse_installed_program(command.program));
     } else if (std::erase_if(site.programs, matches) == 0) {
         refuse("site {} has no program {}: see 'htcgrid discover'", quote(site.name), quote(command.program));
     }

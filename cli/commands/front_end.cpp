@@ -41,7 +41,7 @@ std::string login_script(const SubmitOptions& options, const SiteDefinition& sit
     std::string command;
     if (options.program) {
         const SiteInfo place{.definition = site};
-        const Installation* const program = find_installation(place, *options.program);
+        const InstalledProgram* const program = find_installed_program(place, *options.program);
         if (program == nullptr)
             refuse("site {} has no program {}: see 'htcgrid discover'", quote(site.name),
                    quote(*options.program));

@@ -34,7 +34,7 @@ struct CoupleCommand {
     std::optional<Duration> timeout;
 };
 int couple(const CoupleCommand& command, const SubmitOptions& options);
-void print_layout(const api::Layout& layout, bool json);
+void print_layout(const api::LayoutReport& layout, bool json);
 
 struct CampaignCommand {
     std::string file;

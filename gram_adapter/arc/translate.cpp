@@ -25,7 +25,7 @@ std::string catalogue_label(const RuntimeEnvironment& environment) {
 }
 
 /// Returns code for bash that runs the program's set-up, and puts its directory first on the PATH.
-std::string shell_code_for(const Installation& program) {
+std::string shell_code_for(const InstalledProgram& program) {
     const std::string directory = std::filesystem::path{program.path}.parent_path();
     std::string code = setup_prologue(program.setup, "the set-up of " + program.name);
     if (directory.empty()) return code;
@@ -40,7 +40,7 @@ std::string shell_code_for(const Installation& program) {
 std::optional<std::string> shell_code_at(const SiteInfo& site, std::span<const RuntimeEnvironment> wanted) {
     std::string code;
     for (const RuntimeEnvironment& environment : wanted) {
-        const Installation* const program = find_installation(site, catalogue_label(environment));
+        const InstalledProgram* const program = find_installed_program(site, catalogue_label(environment));
         if (program == nullptr && !environment.is_optional) return std::nullopt;
         if (program != nullptr) code += shell_code_for(*program);
     }
@@ -137,7 +137,7 @@ std::vector<std::pair<std::string, std::string>> runtime_environments(std::span<
     std::set<std::pair<std::string, std::string>> all{{proxy_environment, ""}};
     for (const SiteInfo& site : sites) {
         if (!site.definition || !site.is_open()) continue;
-        for (const Installation& program : site.definition->programs)
+        for (const InstalledProgram& program : site.definition->programs)
             all.emplace(program.name, program.version);
     }
     return {all.begin(), all.end()};

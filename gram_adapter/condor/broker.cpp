@@ -60,15 +60,15 @@ private:
 };
 
 template <class Item>
-void Broker::Queue<Item>::push(Item item) {
+void Broker::BlockingQueue<Item>::push(Item item) {
     const std::scoped_lock lock{mutex_};
     items_.push_back(std::move(item));
     has_items_.notify_one();
 }
 
 template <class Item>
-std::vector<Item> Broker::Queue<Item>::take(const std::stop_token& stop, std::size_t max_items,
-                                            std::chrono::milliseconds window) {
+std::vector<Item> Broker::BlockingQueue<Item>::take(const std::stop_token& stop, std::size_t max_items,
+                                                    std::chrono::milliseconds window) {
     std::unique_lock lock{mutex_};
     std::vector<Item> taken;
     if (!has_items_.wait(lock, stop, [&] { return !items_.empty(); })) return taken;

@@ -42,7 +42,7 @@ private:
     using Work = std::function<void(GatewaySession&)>;
 
     template <class Item>
-    class Queue {
+    class BlockingQueue {
     public:
         void push(Item item);
         /// Waits for an item, and then up to `window` for more. The result is empty only after a stop
@@ -64,9 +64,9 @@ private:
     void answer_failure(const StatusQuery& query, const Error& error);
 
     ResultHandler on_result_;
-    Queue<Work> submit_queue_;  ///< Submissions and cancellations.
-    Queue<Work> result_queue_;  ///< Downloads of output, and pings.
-    Queue<StatusQuery> status_queue_;
+    BlockingQueue<Work> submit_queue_;  ///< Submissions and cancellations.
+    BlockingQueue<Work> result_queue_;  ///< Downloads of output, and pings.
+    BlockingQueue<StatusQuery> status_queue_;
     std::mutex mutex_;
     std::set<JobId> running_;     ///< The jobs that were last reported to HTCondor as running.
     std::set<JobId> collecting_;  ///< The jobs whose output files are being downloaded.

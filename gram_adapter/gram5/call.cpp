@@ -113,24 +113,26 @@ store::SealedProxy Call::delegated_proxy(const std::optional<std::string>& accou
     }
 }
 
-std::vector<store::Relay> Call::relays_for(const std::vector<gram::rsl::LiveStream>& streams) const {
+std::vector<store::ForwardedStream> Call::forwarded_streams_for(
+    const std::vector<gram::rsl::LiveStream>& streams) const {
     if (std::ssize(streams) > limits::live_streams) {
         throw GramError{Code::bad_stdout,
                         fmt::format("the limit is {} streams that go to the client", limits::live_streams)};
     }
-    std::vector<store::Relay> relays;
-    relays.reserve(streams.size());
+    std::vector<store::ForwardedStream> forwarded;
+    forwarded.reserve(streams.size());
     for (const auto& [stream, url] : streams)
-        relays.push_back({.stream = stream, .url = url, .peer = peer_for(url)});
-    return relays;
+        forwarded.push_back({.stream = stream, .url = url, .peer = peer_for(url)});
+    return forwarded;
 }
 
-void send_streams(store::Ledger& ledger, const store::GridJob& job, std::vector<store::Relay> relays) {
-    if (relays.empty() || !job.job) return;
-    store::remove_relays(ledger, job.id);
-    for (store::Relay& relay : relays) {
-        relay.source = *job.job;
-        store::add_relay(ledger, job.id, relay);
+void send_streams(store::Ledger& ledger, const store::GridJob& job,
+                  std::vector<store::ForwardedStream> forwarded) {
+    if (forwarded.empty() || !job.job) return;
+    store::remove_forwarded_streams(ledger, job.id);
+    for (store::ForwardedStream& stream : forwarded) {
+        stream.source = *job.job;
+        store::add_forwarded_stream(ledger, job.id, stream);
     }
 }
 

@@ -3,7 +3,7 @@
 
 #include "gram_adapter/gram5/protocol.hpp"
 #include "gram_adapter/language/rsl_job.hpp"
-#include "gram_adapter/store/relays.hpp"
+#include "gram_adapter/store/forwarded_streams.hpp"
 
 namespace htcgrid::gram5 {
 
@@ -28,15 +28,16 @@ struct Call {
     [[nodiscard]] std::string peer_for(const std::string& url) const;
     [[nodiscard]] store::Consumer consumer(const std::string& url, unsigned states,
                                            const std::string& key) const;
-    [[nodiscard]] std::vector<store::Relay> relays_for(
+    [[nodiscard]] std::vector<store::ForwardedStream> forwarded_streams_for(
         const std::vector<gram::rsl::LiveStream>& streams) const;
     /// Throws unless the client has delegated a valid proxy of its own. If `account` is given, the result is
     /// a further proxy, signed with the delegated one, for that account's tasks.
     [[nodiscard]] store::SealedProxy delegated_proxy(const std::optional<std::string>& account) const;
 };
 
-/// Relays the job's streams from their start, in place of any relays that the job has.
-void send_streams(store::Ledger& ledger, const store::GridJob& job, std::vector<store::Relay> relays);
+/// Forwards the job's streams from their start, in place of any streams that the job has.
+void send_streams(store::Ledger& ledger, const store::GridJob& job,
+                  std::vector<store::ForwardedStream> forwarded);
 
 /// Returns the job key in a contact such as /KEY/, or nothing if it holds none.
 [[nodiscard]] std::optional<std::string> key_in(std::string_view contact);
@@ -50,9 +51,9 @@ BodyWriter& add_versions(BodyWriter& body);
 // In helper_jobs.cpp. globus-job-get-output and globus-job-clean submit helper jobs that work on Globus's
 // cache of output. The gateway does what those jobs would do, and runs nothing.
 
-/// Returns nothing for an ordinary job. For a helper job it returns the relays that remain to be sent.
-[[nodiscard]] std::optional<std::vector<store::Relay>> emulate_helper_job(const Call& call,
-                                                                          const gram::rsl::Attributes& job);
+/// Returns nothing for an ordinary job. For a helper job it returns the streams that remain to be sent.
+[[nodiscard]] std::optional<std::vector<store::ForwardedStream>> emulate_helper_job(
+    const Call& call, const gram::rsl::Attributes& job);
 
 // In queries.cpp.
 [[nodiscard]] Reply query(const Call& call);

@@ -9,19 +9,20 @@ namespace {
 constexpr std::size_t fetch_argument_count = 6;
 constexpr std::string_view clean_command = "globus-gass-cache -cleanup-url x-gass-cache://";
 
-store::Relay fetch_output(const Call& call, const std::vector<std::string>& arguments) {
+store::ForwardedStream fetch_output(const Call& call, const std::vector<std::string>& arguments) {
     const store::GridJob source = call.job_at(arguments[1], Code::unknown_job);
     const auto tail = to_integer<int>(arguments[3]);
     const auto follow = to_integer<int>(arguments[4]);
     const std::string url = arguments[5] + "/dev/stdout";
-    store::Relay relay{.source = source.job.value_or(JobId{}),
-                       .stream = arguments[2] == "stderr" ? Stream::err : Stream::out,
-                       .url = url,
-                       .peer = call.peer_for(url),
-                       .follows = follow.has_value()};
+    store::ForwardedStream forwarded{.source = source.job.value_or(JobId{}),
+                                     .stream = arguments[2] == "stderr" ? Stream::err : Stream::out,
+                                     .url = url,
+                                     .peer = call.peer_for(url),
+                                     .follows = follow.has_value()};
     if (const auto lines = tail ? tail : follow)
-        relay.position = store::start_of_last_lines(call.connection(), relay.source, relay.stream, *lines);
-    return relay;
+        forwarded.position =
+            store::start_of_last_lines(call.connection(), forwarded.source, forwarded.stream, *lines);
+    return forwarded;
 }
 
 void clean(const Call& call, std::string_view contact) {
@@ -39,8 +40,8 @@ void clean(const Call& call, std::string_view contact) {
 
 }  // namespace
 
-std::optional<std::vector<store::Relay>> emulate_helper_job(const Call& call,
-                                                            const gram::rsl::Attributes& job) {
+std::optional<std::vector<store::ForwardedStream>> emulate_helper_job(const Call& call,
+                                                                      const gram::rsl::Attributes& job) {
     if (job.word("dry_run") == "yes") return std::nullopt;
     const std::string program = job.word("executable");
     const std::vector<std::string> arguments = job.words("arguments");
@@ -50,7 +51,7 @@ std::optional<std::vector<store::Relay>> emulate_helper_job(const Call& call,
     if (!program.ends_with("/globus-sh-exec") || mark == std::string::npos) return std::nullopt;
     const std::string_view names = std::string_view{arguments.back()}.substr(mark + clean_command.size());
     clean(call, names.substr(0, names.find("stdout ")));
-    return std::vector<store::Relay>{};
+    return std::vector<store::ForwardedStream>{};
 }
 
 }  // namespace htcgrid::gram5

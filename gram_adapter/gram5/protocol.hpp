@@ -24,7 +24,7 @@ extern const gram::Protocol protocol;
 /// Formats a refusal as this kind of request expects.
 [[nodiscard]] Reply refusal(const Request& request, const Error& error);
 
-[[nodiscard]] gram::Notification compose_callback(const store::Notice& notice, const store::GridJob& job,
-                                                  const Progress& progress);
+[[nodiscard]] gram::Notification compose_callback(const store::DueCallback& callback,
+                                                  const store::GridJob& job, const Progress& progress);
 
 }  // namespace htcgrid::gram5

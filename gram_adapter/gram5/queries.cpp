@@ -76,7 +76,8 @@ private:
     /// globus-job-clean gives up if this fails, even for a job that has ended.
     Reply cancel() {
         if (!job_.job)
-            call_.database.change([&](store::Ledger& ledger) { store::remove_relays(ledger, job_.id); });
+            call_.database.change(
+                [&](store::Ledger& ledger) { store::remove_forwarded_streams(ledger, job_.id); });
         const GramStatus before = current_status();
         if (before.state == State::done || before.state == State::failed) return status_reply(before);
         store::cancel(call_.database, job_);
@@ -146,8 +147,8 @@ private:
         const auto attributes =
             gram::rsl::evaluate(gram::rsl::parse(text), call_.request_origin(job_.owner, job_.key));
         attributes.check_valid_for(gram::rsl::Purpose::stdio_update);
-        const auto relays = call_.relays_for(gram::rsl::read_live_streams(attributes));
-        call_.database.change([&](store::Ledger& ledger) { send_streams(ledger, job_, relays); });
+        const auto forwarded = call_.forwarded_streams_for(gram::rsl::read_live_streams(attributes));
+        call_.database.change([&](store::Ledger& ledger) { send_streams(ledger, job_, forwarded); });
     }
 
     /// A negative size means that the stream is not to be checked.

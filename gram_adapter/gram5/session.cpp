@@ -13,10 +13,10 @@ namespace htcgrid::gram5 {
 
 namespace {
 
-class Session final : public gram::ProtocolSession {
+class Gram5Session final : public gram::ProtocolSession {
 public:
     /// The TLS context must send no session tickets, which Globus's clients take for a delegation.
-    Session(std::shared_ptr<const Context> context, SSL_CTX* tls);
+    Gram5Session(std::shared_ptr<const Context> context, SSL_CTX* tls);
 
     bool receive(std::string_view bytes) override;
     void answer(store::Database& database, const AuthenticatedClient& client) override;
@@ -42,21 +42,21 @@ private:
     bool is_secured_ = false;
 };
 
-Session::Session(std::shared_ptr<const Context> context, SSL_CTX* tls)
+Gram5Session::Gram5Session(std::shared_ptr<const Context> context, SSL_CTX* tls)
     : context_{std::move(context)}, tls_{SSL_new(tls), SSL_free} {
     if (!tls_) fail(ErrorKind::internal, "OpenSSL could not start a connection");
     SSL_set_bio(tls_.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
     SSL_set_accept_state(tls_.get());
 }
 
-bool Session::has_succeeded(int result) const {
+bool Gram5Session::has_succeeded(int result) const {
     if (result > 0 || SSL_get_error(tls_.get(), result) == SSL_ERROR_WANT_READ) return result > 0;
     const char* const reason = ERR_reason_error_string(ERR_peek_last_error());
     ERR_clear_error();
     refuse("TLS failed: {}", reason == nullptr ? "the client has closed it" : reason);
 }
 
-bool Session::receive(std::string_view bytes) {
+bool Gram5Session::receive(std::string_view bytes) {
     received_ += std::ssize(bytes);
     if (received_ > mebibyte) refuse("it has sent more than any GRAM5 request has");
     const std::string records = filter_.strip_lengths(bytes);
@@ -80,7 +80,7 @@ bool Session::receive(std::string_view bytes) {
     return false;
 }
 
-void Session::answer(store::Database& database, const AuthenticatedClient& client) {
+void Gram5Session::answer(store::Database& database, const AuthenticatedClient& client) {
     try {
         send_reply(gram5::answer(*context_, database, client, request_));
     } catch (const gram::GramError& coded) {
@@ -88,17 +88,17 @@ void Session::answer(store::Database& database, const AuthenticatedClient& clien
     }
 }
 
-void Session::send_reply(const Reply& reply) {
+void Gram5Session::send_reply(const Reply& reply) {
     messages_.answer(reply);
     send(messages_.take_output());
 }
 
-void Session::send(std::string_view bytes) {
+void Gram5Session::send(std::string_view bytes) {
     if (!bytes.empty()) SSL_write(tls_.get(), bytes.data(), static_cast<int>(bytes.size()));
     ERR_clear_error();
 }
 
-std::string Session::take_output() {
+std::string Gram5Session::take_output() {
     BIO* const out = SSL_get_wbio(tls_.get());
     std::string bytes(BIO_ctrl_pending(out), '\0');
     BIO_read(out, bytes.data(), static_cast<int>(bytes.size()));
@@ -107,7 +107,7 @@ std::string Session::take_output() {
 
 gram::SessionFactory open_port(const gram::ProtocolContext& common, const gram::OwnPort& port) {
     const auto context = std::make_shared<const Context>(Context{common, port.number, port.host_certificate});
-    return [context, tls = port.tls] { return std::make_unique<Session>(context, tls.get()); };
+    return [context, tls = port.tls] { return std::make_unique<Gram5Session>(context, tls.get()); };
 }
 
 }  // namespace

@@ -49,9 +49,9 @@ unsigned milestones_in(unsigned states) {
     return milestones;
 }
 
-gram::Notification compose_callback(const store::Notice& notice, const store::GridJob& job,
+gram::Notification compose_callback(const store::DueCallback& callback, const store::GridJob& job,
                                     const Progress& progress) {
-    GramStatus status = status_at(notice.milestone, job, progress);
+    GramStatus status = status_at(callback.milestone, job, progress);
     // A job whose commit never came passes through PENDING on its way out.
     if (status.state == State::unsubmitted) status.state = State::pending;
     if (status.state == State::done && job.lost_stream) {
@@ -61,13 +61,13 @@ gram::Notification compose_callback(const store::Notice& notice, const store::Gr
             fmt::format("its {} could not be sent: {}", name_of(*job.lost_stream), job.loss.value_or(""))};
     }
     BodyWriter body;
-    body.plain("job-manager-url", notice.subscription.consumer.context)
+    body.plain("job-manager-url", callback.subscription.consumer.context)
         .number("status", static_cast<int>(status.state))
         .number("failure-code", static_cast<int>(status.failure));
     if (status.state == State::done) body.quoted("exit-code", std::to_string(progress.exit_code.value_or(0)));
     if (status.state == State::failed) body.quoted("gt3-failure-message", status.explanation);
     if (const auto transfer = progress.fault ? progress.fault->transfer : std::nullopt;
-        transfer && notice.milestone.is_final())
+        transfer && callback.milestone.is_final())
         body.quoted("gt3-failure-source", transfer->from).quoted("gt3-failure-destination", transfer->to);
     // Content-Type must come straight after Host, so libcurl's Accept header is removed.
     return {{"Accept:", fmt::format("Content-Type: {}", content_type)}, add_versions(body).finish()};

@@ -40,12 +40,12 @@ Reply restart(const Call& call, const rsl::Attributes& attributes) {
         attributes.refuse("restart", Code::bad_restart, "takes a job's contact");
     attributes.check_valid_for(rsl::Purpose::restart);
     const store::GridJob job = call.job_at(contact, Code::nothing_to_restart);
-    const auto relays = call.relays_for(rsl::read_live_streams(attributes));
+    const auto forwarded = call.forwarded_streams_for(rsl::read_live_streams(attributes));
     const auto consumer = callback_consumer_of(call, job.key);
     const store::SealedProxy proxy = call.delegated_proxy(job.owner);
     call.database.change([&](store::Ledger& ledger) {
         store::set_own_credential(ledger, job, proxy);
-        send_streams(ledger, job, relays);
+        send_streams(ledger, job, forwarded);
         register_callback(ledger, job, consumer);
     });
     return acceptance_reply(call, job);
@@ -73,13 +73,13 @@ void add_environment(JobDescription& job, const Call& call, const rsl::RequestOr
 }
 
 Reply store_job(const Call& call, const store::GridSubmission& submission, const store::SealedProxy& proxy,
-                const std::function<void(store::Ledger&, const store::GridJob&)>& add_relays) {
+                const std::function<void(store::Ledger&, const store::GridJob&)>& add_forwarded_streams) {
     const auto consumer = callback_consumer_of(call, submission.job.key);
     const auto job = store::submit_grid_job(call.database, submission,
                                             [&](store::Ledger& ledger, const store::GridJob& added) {
                                                 ledger.flush();
                                                 store::set_own_credential(ledger, added, proxy);
-                                                add_relays(ledger, added);
+                                                add_forwarded_streams(ledger, added);
                                                 register_callback(ledger, added, consumer);
                                             });
     return acceptance_reply(call, job.value_or(store::GridJob{}));
@@ -99,11 +99,12 @@ Reply submit(const Call& call, const std::string& account) {
     const rsl::Attributes attributes = rsl::evaluate(rsl::parse(text), origin);
     if (attributes.has("restart")) return restart(call, attributes);
 
-    if (const auto relays = emulate_helper_job(call, attributes)) {
+    if (const auto forwarded = emulate_helper_job(call, attributes)) {
         const store::SealedProxy proxy = call.delegated_proxy(std::nullopt);
         submission.ends_at = std::max<Timestamp>(proxy.expiry, time_now() + helper_job_lifetime);
         return store_job(call, submission, proxy, [&](store::Ledger& ledger, const store::GridJob& job) {
-            for (const store::Relay& relay : *relays) store::add_relay(ledger, job.id, relay);
+            for (const store::ForwardedStream& stream : *forwarded)
+                store::add_forwarded_stream(ledger, job.id, stream);
         });
     }
     const rsl::Job requested = rsl::read_job(attributes, origin);
@@ -116,10 +117,10 @@ Reply submit(const Call& call, const std::string& account) {
         description.hold = submission.awaits_commit = true;
         submission.ends_at = time_now() + *requested.commit_timeout;
     }
-    const auto relays = call.relays_for(requested.live);
+    const auto forwarded = call.forwarded_streams_for(requested.live);
     return store_job(
         call, submission, call.delegated_proxy(submission.caller.account()),
-        [&](store::Ledger& ledger, const store::GridJob& job) { send_streams(ledger, job, relays); });
+        [&](store::Ledger& ledger, const store::GridJob& job) { send_streams(ledger, job, forwarded); });
 }
 
 }  // namespace htcgrid::gram5

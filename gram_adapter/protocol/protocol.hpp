@@ -108,7 +108,7 @@ struct Protocol {
     SessionFactory (*open_port)(const ProtocolContext&, const OwnPort&) = nullptr;
     /// Returns the message that tells a subscriber of a job's new state. It is null if there are no
     /// subscribers.
-    Notification (*compose)(const store::Notice&, const store::GridJob&, const Progress&) = nullptr;
+    Notification (*compose)(const store::DueCallback&, const store::GridJob&, const Progress&) = nullptr;
 };
 
 }  // namespace htcgrid::gram

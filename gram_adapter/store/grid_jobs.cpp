@@ -141,8 +141,8 @@ void change_jobs(Database& database, const GridJob& job, AuditAction action,
     database.change([&](Ledger& ledger) {
         const std::vector<JobId> jobs = job.jobs();
         ledger.lock(jobs);
-        // Queue the notices first, or subscribers would never learn of a hold that this change ends.
-        ledger.hint().notices = queue_notices(ledger.connection(), jobs);
+        // Queue the callbacks first, or subscribers would never learn of a hold that this change ends.
+        ledger.hint().callbacks = queue_callbacks(ledger.connection(), jobs);
         for (const JobId id : jobs) {
             if (ledger.find(id) == nullptr) continue;
             if (action == AuditAction::release) check_not_held(ledger.connection(), id);
@@ -266,7 +266,7 @@ void destroy(Database& database, const GridJob& job) {
 void save_outcome(Ledger& ledger, JobId job) {
     db::Connection& connection = ledger.connection();
     if (!connection.run(sql::is_grid_job, job).front().next<bool>()) return;
-    if (queue_notices(connection, {&job, 1})) ledger.hint().notices = true;
+    if (queue_callbacks(connection, {&job, 1})) ledger.hint().callbacks = true;
     const auto [milestones, exit_code, fault] = read_progress(connection, {&job, 1}).front();
     connection.run(sql::save_grid_outcome, job, exit_code.value_or(0),
                    fault ? std::optional{printable(fault->description)} : std::nullopt,

@@ -8,8 +8,8 @@
 #include "libhtcgrid/store/file_store.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/status.hpp"
+#include "schemas/forwarded_streams.sql.hpp"
 #include "schemas/output.sql.hpp"
-#include "schemas/relays.sql.hpp"
 
 namespace htcgrid::store {
 namespace {

@@ -46,7 +46,7 @@ std::string subscribe(Ledger& ledger, const GridJob& job, const Consumer& consum
         fail(ErrorKind::too_large, "the limit is {} subscriptions a job: destroy some",
              limits::subscriptions_per_job);
     queue_milestones(connection, {&job, 1}, progress);
-    ledger.hint().notices = true;
+    ledger.hint().callbacks = true;
     return key;
 }
 
@@ -83,14 +83,14 @@ bool unsubscribe(db::Connection& connection, GridJobId job, const std::string& u
 
 void pause_subscription(Database& database, SubscriptionId id, bool is_paused) {
     database.connection().run(sql::pause_subscription, id, is_paused);
-    database.announce({.notices = true});
+    database.announce({.callbacks = true});
 }
 
 bool has_open_subscriptions(db::Connection& connection) {
     return connection.run(sql::has_open_subscriptions).front().next<bool>();
 }
 
-bool queue_notices(db::Connection& connection, std::span<const JobId> jobs) {
+bool queue_callbacks(db::Connection& connection, std::span<const JobId> jobs) {
     const auto ids = connection.run(sql::find_watched_grid_jobs, db::column(jobs)).first_column<GridJobId>();
     const std::vector<GridJob> watched = read_grid_jobs(connection, ids);
     if (watched.empty()) return false;
@@ -98,36 +98,37 @@ bool queue_notices(db::Connection& connection, std::span<const JobId> jobs) {
     return true;
 }
 
-std::vector<Notice> next_notices(db::Connection& connection, std::span<const SubscriptionId> except,
-                                 int per_peer) {
-    std::vector<Notice> notices;
-    for (db::Row row : connection.run(sql::read_due_notices, db::column(except), per_peer, before_the_end)) {
-        Notice& notice = notices.emplace_back();
-        Subscription& to = notice.subscription;
+std::vector<DueCallback> next_callbacks(db::Connection& connection, std::span<const SubscriptionId> except,
+                                        int per_peer) {
+    std::vector<DueCallback> callbacks;
+    for (db::Row row :
+         connection.run(sql::read_due_callbacks, db::column(except), per_peer, before_the_end)) {
+        DueCallback& callback = callbacks.emplace_back();
+        Subscription& to = callback.subscription;
         unsigned unsent = 0;
         row.read(to.id, to.job, to.consumer.url, to.consumer.peer, to.consumer.context, unsent,
-                 notice.failures, notice.due_in);
-        notice.milestone = Milestone::of_rank(std::countr_zero(unsent));
+                 callback.failures, callback.due_in);
+        callback.milestone = Milestone::of_rank(std::countr_zero(unsent));
     }
-    return notices;
+    return callbacks;
 }
 
-void record_notice_outcomes(db::Connection& connection, std::span<const NoticeOutcome> outcomes) {
-    using enum NoticeOutcome::Kind;
-    const auto settled = [](const NoticeOutcome& outcome) {
+void record_callback_outcomes(db::Connection& connection, std::span<const CallbackOutcome> outcomes) {
+    using enum CallbackOutcome::Kind;
+    const auto settled = [](const CallbackOutcome& outcome) {
         if (outcome.kind == given_up) return every_milestone;
-        return outcome.kind == delivered ? bit_of(outcome.notice.milestone) : 0;
+        return outcome.kind == delivered ? bit_of(outcome.callback.milestone) : 0;
     };
     connection.run(
-        sql::record_notice_outcomes,
-        db::column(outcomes, [](const NoticeOutcome& outcome) { return outcome.notice.subscription.id; }),
+        sql::record_callback_outcomes,
+        db::column(outcomes, [](const CallbackOutcome& outcome) { return outcome.callback.subscription.id; }),
         db::column(outcomes, settled),
         db::column(outcomes,
-                   [](const NoticeOutcome& outcome) {
-                       return outcome.kind == delivered ? 0 : outcome.notice.failures + 1;
+                   [](const CallbackOutcome& outcome) {
+                       return outcome.kind == delivered ? 0 : outcome.callback.failures + 1;
                    }),
-        db::column(outcomes, &NoticeOutcome::pause),
-        db::column(outcomes, [](const NoticeOutcome& outcome) { return outcome.kind == given_up; }));
+        db::column(outcomes, &CallbackOutcome::pause),
+        db::column(outcomes, [](const CallbackOutcome& outcome) { return outcome.kind == given_up; }));
 }
 
 }  // namespace htcgrid::store

@@ -1,4 +1,4 @@
-// Subscriptions to a grid job's milestones, and the notices that are still to be sent for them.
+// Subscriptions to a grid job's milestones, and the callbacks that are still to be sent for them.
 #pragma once
 
 #include <optional>
@@ -32,7 +32,7 @@ struct Subscription {
     std::optional<Timestamp> ends_at;
 };
 
-/// Returns the new subscription's key. Its first notice is of the milestone that the job is at.
+/// Returns the new subscription's key. Its first callback is of the milestone that the job is at.
 [[nodiscard]] std::string subscribe(Ledger& ledger, const GridJob& job, const Consumer& consumer,
                                     std::optional<Timestamp> ends_at);
 
@@ -48,7 +48,7 @@ void end_subscription_at(Database& database, SubscriptionId id, std::optional<Ti
 void remove_subscription(db::Connection& connection, SubscriptionId id);
 /// Returns false if that URL was not subscribed.
 bool unsubscribe(db::Connection& connection, GridJobId job, const std::string& url);
-/// The notices of a paused subscription are kept.
+/// The callbacks of a paused subscription are kept.
 void pause_subscription(Database& database, SubscriptionId id, bool is_paused);
 
 // The rest is for the event service (seg/). Its number of statements does not depend on the number of
@@ -57,27 +57,27 @@ void pause_subscription(Database& database, SubscriptionId id, bool is_paused);
 [[nodiscard]] bool has_open_subscriptions(db::Connection& connection);
 
 /// Queues the milestones that these jobs have reached, and says whether anybody is waiting for them.
-bool queue_notices(db::Connection& connection, std::span<const JobId> jobs);
+bool queue_callbacks(db::Connection& connection, std::span<const JobId> jobs);
 
 /// The oldest milestone that has not yet been sent to a subscriber.
-struct Notice {
+struct DueCallback {
     Subscription subscription;
     Milestone milestone;
     int failures = 0;
     Duration due_in{};
 };
 
-/// Returns the `per_peer` notices of each peer that are due first.
-[[nodiscard]] std::vector<Notice> next_notices(db::Connection& connection,
-                                               std::span<const SubscriptionId> except, int per_peer);
+/// Returns the `per_peer` callbacks of each peer that are due first.
+[[nodiscard]] std::vector<DueCallback> next_callbacks(db::Connection& connection,
+                                                      std::span<const SubscriptionId> except, int per_peer);
 
-struct NoticeOutcome {
+struct CallbackOutcome {
     enum class Kind { delivered, to_be_repeated, given_up };
-    Notice notice;
+    DueCallback callback;
     Kind kind = Kind::delivered;
     Duration pause{};
 };
 
-void record_notice_outcomes(db::Connection& connection, std::span<const NoticeOutcome> outcomes);
+void record_callback_outcomes(db::Connection& connection, std::span<const CallbackOutcome> outcomes);
 
 }  // namespace htcgrid::store

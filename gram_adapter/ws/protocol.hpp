@@ -12,7 +12,7 @@ using gram::ProtocolContext;
 
 extern const gram::Protocol protocol;
 
-[[nodiscard]] Notification compose_notification(const store::Notice& notice, const store::GridJob& job,
+[[nodiscard]] Notification compose_notification(const store::DueCallback& callback, const store::GridJob& job,
                                                 const Progress& progress);
 
 }  // namespace htcgrid::ws

@@ -108,9 +108,9 @@ Resource open_subscription(const Call& call) {
     return resource;
 }
 
-Notification compose_notification(const store::Notice& notice, const store::GridJob& job,
+Notification compose_notification(const store::DueCallback& callback, const store::GridJob& job,
                                   const Progress& progress) {
-    const store::Consumer& consumer = notice.subscription.consumer;
+    const store::Consumer& consumer = callback.subscription.consumer;
     pugi::xml_document context;
     xml::add_xml(context, consumer.context);
     pugi::xml_document content;
@@ -120,7 +120,7 @@ Notification compose_notification(const store::Notice& notice, const store::Grid
                  endpoint_of(job, context.first_child().attribute("base").value()));
     Node message = add_element(holder, "wsnt:Message");
     message.append_attribute("xsi:type") = "job:StateChangeNotificationMessageWrapperType";
-    add_state_message(message, notice.milestone, progress);
+    add_state_message(message, callback.milestone, progress);
 
     const std::string action = action_of("wsnt:Notify");
     Soap soap;

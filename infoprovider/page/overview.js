@@ -32,7 +32,7 @@ function tiles(/** @type {Info} */ { slots, queues, partitions }) {
 /** @param {import("./refresh.js").View} view */
 export function overview(view) {
     view.setTitle("Overview");
-    const summary = create(h("div.stack", { id: "standing" }));
+    const summary = create(h("div.stack", { id: "current" }));
     poll(view, 2000, async () => {
         const info = /** @type {Info} */ (await get("/v1/info"));
         const say = (/** @type {Bytes} */ words) => gatewayMessage(format.sentence(format.text(words)));

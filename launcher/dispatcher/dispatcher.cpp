@@ -204,7 +204,8 @@ void Dispatcher::maintain_leases(Clock::time_point now) {
         log::warn("{} stopped answering", count_of(expired, "launcher"));
     }
     const auto silent = store::read_silent_launchers(database_.connection());
-    for (const store::Session& session : silent_launcher_timeouts_.overdue(silent, settings_.lease, now)) {
+    for (const store::LauncherSession& session :
+         silent_launcher_timeouts_.overdue(silent, settings_.lease, now)) {
         store::write_off_launcher(database_, session);
         log::warn("launcher {} has not returned; its tasks are queued again",
                   static_cast<std::int64_t>(session.launcher));

@@ -67,7 +67,7 @@ void Dispatcher::exchange(const Reports& reports, Clock::time_point now) {
 }
 
 void Dispatcher::record(store::Ledger& ledger, const Reports& reports, Round& round) {
-    std::vector<store::Session> sessions;
+    std::vector<store::LauncherSession> sessions;
     std::vector<store::LauncherReport> accepted;
     for (const auto& [connection, report] : reports) {
         const auto peer = peers_.find(connection);
@@ -97,7 +97,7 @@ void Dispatcher::record(store::Ledger& ledger, const Reports& reports, Round& ro
 void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point now) {
     policy_.update(ledger.connection());
     std::vector<AvailableLauncher> launchers;
-    std::vector<store::Session> sessions;
+    std::vector<store::LauncherSession> sessions;
     for (const auto& [connection, peer] : peers_) {
         if (!peer.takes_tasks(now) || round.superseded.contains(connection) ||
             peer.drain_in(policy_.drains()) != nullptr)

@@ -129,7 +129,7 @@ private:
         return room;
     }
 
-    [[nodiscard]] TurnOrder::Rank rank(std::size_t position) const {
+    [[nodiscard]] TurnOrder::SortKey sort_key(std::size_t position) const {
         const WaitingJob& waiting = waiting_jobs_[position];
         return {-waiting.job->priority, waiting.tasks_held() * waiting.needs().cpus, waiting.turn, position};
     }
@@ -138,12 +138,12 @@ private:
     void take_turns(Place place) {
         TurnOrder order;
         for (std::size_t position = 0; position < waiting_jobs_.size(); ++position) {
-            order.add(waiting_jobs_[position].balances, rank(position));
+            order.add(waiting_jobs_[position].balances, sort_key(position));
             waiting_jobs_[position].candidates.clear();
         }
         while (!order.empty() && matches_.size() < most_) {
             const std::size_t position = order.begin_turn();
-            order.end_turn(take_turn(position, place) ? std::optional{rank(position)} : std::nullopt);
+            order.end_turn(take_turn(position, place) ? std::optional{sort_key(position)} : std::nullopt);
         }
     }
 

@@ -15,7 +15,7 @@ class Peer {
 public:
     Peer(const store::Admission& admission, Clock::time_point now);
 
-    [[nodiscard]] const store::Session& session() const { return session_; }
+    [[nodiscard]] const store::LauncherSession& session() const { return session_; }
     [[nodiscard]] bool takes_tasks(Clock::time_point now) const {
         return takes_tasks_ && !is_paused_ && !detectors_.at(std::nullopt).is_suspended(now);
     }
@@ -66,7 +66,7 @@ private:
     std::optional<HeldTask> release(const wire::AttemptId& attempt);
     void judge(const wire::Result& result, const HeldTask& task, Clock::time_point now);
 
-    store::Session session_;
+    store::LauncherSession session_;
     Offer offer_;
     std::string host_;
     Clock::time_point admitted_;

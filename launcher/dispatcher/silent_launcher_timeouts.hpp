@@ -16,8 +16,8 @@ namespace htcgrid::dispatcher {
 class SilentLauncherTimeouts {
 public:
     /// Takes all the launchers that are silent now, and returns those that can be written off.
-    [[nodiscard]] std::vector<store::Session> overdue(std::span<const store::SilentLauncherRecord> launchers,
-                                                      Duration lease, Clock::time_point now);
+    [[nodiscard]] std::vector<store::LauncherSession> overdue(
+        std::span<const store::SilentLauncherRecord> launchers, Duration lease, Clock::time_point now);
 
 private:
     /// The key is a launcher and its session number.

@@ -13,16 +13,16 @@ namespace htcgrid::dispatcher {
 /// that user's jobs. A step takes logarithmic time, however many users there are.
 class TurnOrder {
 public:
-    /// The job with the lowest rank goes first. The last element is its position.
-    using Rank = std::tuple<int, std::int64_t, std::int64_t, std::size_t>;
+    /// The job with the lowest key goes first. The last element is its position.
+    using SortKey = std::tuple<int, std::int64_t, std::int64_t, std::size_t>;
 
-    void add(const OwnerBalances& balances, const Rank& rank);
+    void add(const OwnerBalances& balances, const SortKey& key);
 
     [[nodiscard]] bool empty() const { return competitors_.empty(); }
     /// Takes the next job out, and returns its position. `end_turn` must follow.
     [[nodiscard]] std::size_t begin_turn();
-    /// With a rank, the job will have another turn.
-    void end_turn(const std::optional<Rank>& rank);
+    /// With a key, the job will have another turn.
+    void end_turn(const std::optional<SortKey>& key);
 
 private:
     struct Entry {
@@ -35,7 +35,7 @@ private:
     };
     struct Users {
         std::set<Entry> order;
-        std::map<const ShareBalance*, std::set<Rank>> jobs;
+        std::map<const ShareBalance*, std::set<SortKey>> jobs;
     };
 
     std::set<Entry> competitors_;

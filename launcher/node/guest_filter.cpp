@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "launcher/shepherd/layout.hpp"
 #include "launcher/shepherd/output_sink.hpp"
+#include "launcher/shepherd/scratch_paths.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/config/log.hpp"
 

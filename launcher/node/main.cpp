@@ -5,7 +5,7 @@
 #include "launcher/node/launcher.hpp"
 #include "launcher/node/real_machine.hpp"
 #include "launcher/node/relay.hpp"
-#include "launcher/shepherd/layout.hpp"
+#include "launcher/shepherd/scratch_paths.hpp"
 #include "launcher/shepherd/shepherd.hpp"
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/gpus.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "launcher/shepherd/layout.hpp"
+#include "launcher/shepherd/scratch_paths.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/framing.hpp"
 

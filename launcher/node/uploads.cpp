@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "launcher/shepherd/layout.hpp"
+#include "launcher/shepherd/scratch_paths.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/framing.hpp"
 #include "libhtcgrid/base/limits.hpp"

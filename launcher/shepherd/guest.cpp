@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "launcher/shepherd/layout.hpp"
+#include "launcher/shepherd/scratch_paths.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
 

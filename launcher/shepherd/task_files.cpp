@@ -1,6 +1,6 @@
 #include "launcher/shepherd/task_files.hpp"
 
-#include "launcher/shepherd/layout.hpp"
+#include "launcher/shepherd/scratch_paths.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "launcher/shepherd/layout.hpp"
+#include "launcher/shepherd/scratch_paths.hpp"
 #include "libhtcgrid/base/gpus.hpp"
 #include "libhtcgrid/model/catalogue.hpp"
 #include "libhtcgrid/model/placeholders.hpp"

@@ -9,7 +9,7 @@ void Hint::merge(const Hint& other) {
     work = work || other.work;
     pending_actions = pending_actions || other.pending_actions;
     partitions = partitions || other.partitions;
-    notices = notices || other.notices;
+    callbacks = callbacks || other.callbacks;
     terminations = terminations || other.terminations;
     child_jobs = child_jobs || other.child_jobs;
     purged_inputs = purged_inputs || other.purged_inputs;
@@ -26,7 +26,7 @@ std::string encode(const Hint& hint) {
     if (hint.work) payload += "work ";
     if (hint.pending_actions) payload += "pending_actions ";
     if (hint.partitions) payload += "partitions ";
-    if (hint.notices) payload += "notices ";
+    if (hint.callbacks) payload += "callbacks ";
     if (hint.terminations) payload += "terminations ";
     if (hint.child_jobs) payload += "child_jobs ";
     if (hint.purged_inputs) payload += "purged_inputs ";
@@ -44,7 +44,7 @@ Hint decode_hint(std::string_view payload) {
         if (word == "work") hint.work = true;
         if (word == "pending_actions") hint.pending_actions = true;
         if (word == "partitions") hint.partitions = true;
-        if (word == "notices") hint.notices = true;
+        if (word == "callbacks") hint.callbacks = true;
         if (word == "terminations") hint.terminations = true;
         if (word == "child_jobs") hint.child_jobs = true;
         if (word == "purged_inputs") hint.purged_inputs = true;

@@ -13,7 +13,7 @@ struct Hint {
     bool work = false;             ///< Tasks became ready.
     bool pending_actions = false;  ///< Claimed tasks are to be stopped or recalled.
     bool partitions = false;       ///< Launchers or partitions came or went.
-    bool notices = false;          ///< There are notices or output to send to subscribers.
+    bool callbacks = false;        ///< There are callbacks or output to send to subscribers.
     bool terminations = false;     ///< A grid resource's termination time is near.
     bool child_jobs = false;  ///< A task has a child job to submit, is deferred, or is yet to be cancelled.
     bool purged_inputs = false;  ///< A job that had input files has been purged.
@@ -28,7 +28,7 @@ struct Hint {
         return {true, true, true, true, true, true, true, true, true, true, {}};
     }
     [[nodiscard]] bool empty() const {
-        return !work && !pending_actions && !partitions && !notices && !terminations && !child_jobs &&
+        return !work && !pending_actions && !partitions && !callbacks && !terminations && !child_jobs &&
                !purged_inputs && !mail && !all_jobs && jobs.empty() && !settings;
     }
     void merge(const Hint& other);

@@ -49,7 +49,7 @@ BOOST_DESCRIBE_STRUCT(QueueLoad, (),
 BOOST_DESCRIBE_STRUCT(Overview, (),
                       (version, slots, utilisation, queues, sites, partitions, problem, warnings, processes,
                        load, disk))
-BOOST_DESCRIBE_STRUCT(Installation, (), (name, version, path, setup))
+BOOST_DESCRIBE_STRUCT(InstalledProgram, (), (name, version, path, setup))
 BOOST_DESCRIBE_STRUCT(SiteDefinition, (),
                       (name, scheduler, queue, project, is_shared, nodes, cores, memory, gpus, time,
                        max_partitions, max_per_user, max_nodes, core_hours, idle, fill, environment,

@@ -196,7 +196,7 @@ struct SiteMatch {
     SiteInfo site;
     bool fits = false;
     std::optional<std::string> why_not;
-    std::optional<Installation> program;  ///< The installation that the job would use at that site.
+    std::optional<InstalledProgram> program;  ///< The installation that the job would use at that site.
 };
 
 struct Discovery {

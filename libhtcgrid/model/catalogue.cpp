@@ -37,7 +37,7 @@ std::pair<std::string_view, std::string_view> name_and_version(std::string_view 
     return {trim(label.substr(0, at)), at == std::string_view::npos ? "" : trim(label.substr(at + 1))};
 }
 
-void check_installation(const Installation& program) {
+void check_installed_program(const InstalledProgram& program) {
     if (program.name.empty() || std::ssize(label_of(program)) > limits::label_bytes ||
         !is_alphanumeric(program.name, ".-_+/") || !is_alphanumeric(program.version, ".-_+") ||
         program.version.ends_with('+'))
@@ -62,10 +62,10 @@ std::optional<std::string> lacking_software(const SiteInfo& site, const JobDescr
         canonical_architecture(job.architecture) != canonical_architecture(site.architecture))
         return fmt::format("site {} has {} processors, and not {}", quote(site.name),
                            quote(site.architecture), quote(job.architecture));
-    if (!site.definition || !job.from_catalogue || find_installation(site, job.command.at(0)) != nullptr)
+    if (!site.definition || !job.from_catalogue || find_installed_program(site, job.command.at(0)) != nullptr)
         return std::nullopt;
     std::vector<std::string> others;
-    for (const Installation& program : site.definition->programs) {
+    for (const InstalledProgram& program : site.definition->programs) {
         if (lower_case(program.name) == lower_case(name_and_version(job.command.front()).first))
             others.push_back(label_of(program));
     }
@@ -95,19 +95,19 @@ std::string named_sites(const std::string& list, std::span<const SiteInfo> sites
 
 }  // namespace
 
-Installation parse_installation(std::string_view text) {
+InstalledProgram parse_installed_program(std::string_view text) {
     const std::size_t equals = text.find('=');
     const auto [name, version] = name_and_version(text.substr(0, equals));
     const std::string_view rest = equals == std::string_view::npos ? "" : text.substr(equals + 1);
     const std::size_t semicolon = rest.find(';');
-    Installation program{
+    InstalledProgram program{
         std::string{name}, std::string{version}, std::string{trim(rest.substr(0, semicolon))},
         std::string{semicolon == std::string_view::npos ? "" : trim(rest.substr(semicolon + 1))}};
-    check_installation(program);
+    check_installed_program(program);
     return program;
 }
 
-std::string label_of(const Installation& program) {
+std::string label_of(const InstalledProgram& program) {
     return program.version.empty() ? program.name : program.name + "@" + program.version;
 }
 
@@ -125,25 +125,25 @@ set -- "${{htcgrid_words[@]}}"
                        fmt::arg("name", name), fmt::arg("setup", shell_quote(setup)));
 }
 
-void put_program(std::vector<Installation>& catalogue, Installation program) {
-    std::erase_if(catalogue, [&](const Installation& old) {
+void put_program(std::vector<InstalledProgram>& catalogue, InstalledProgram program) {
+    std::erase_if(catalogue, [&](const InstalledProgram& old) {
         return lower_case(label_of(old)) == lower_case(label_of(program));
     });
     catalogue.push_back(std::move(program));
 }
 
-void check_catalogue(std::span<const Installation> catalogue) {
+void check_catalogue(std::span<const InstalledProgram> catalogue) {
     if (std::ssize(catalogue) > limits::programs_per_site)
         fail(ErrorKind::too_large, "the limit is {} programs at one site",
              with_commas(limits::programs_per_site));
-    for (const Installation& program : catalogue) check_installation(program);
+    for (const InstalledProgram& program : catalogue) check_installed_program(program);
 }
 
-const Installation* find_installation(const SiteInfo& site, std::string_view wanted) {
+const InstalledProgram* find_installed_program(const SiteInfo& site, std::string_view wanted) {
     if (!site.definition) return nullptr;
     const auto [name, version] = name_and_version(wanted);
-    const Installation* best = nullptr;
-    for (const Installation& program : site.definition->programs) {
+    const InstalledProgram* best = nullptr;
+    for (const InstalledProgram& program : site.definition->programs) {
         if (lower_case(program.name) != lower_case(name) ||
             !suits_version(version_of(program.version), version))
             continue;

@@ -230,7 +230,7 @@ constexpr auto settings = std::to_array<SiteSetting>({
      checked<read_text<&Site::mpiexec>>},
     {"program", "NAME[@VERSION]=PATH[;SETUP]",
      "Register a program that is installed at the site, like 'htcgrid site program' (repeatable)",
-     [](Site& site, Text text) { put_program(site.programs, parse_installation(text)); }, true},
+     [](Site& site, Text text) { put_program(site.programs, parse_installed_program(text)); }, true},
 });
 
 }  // namespace

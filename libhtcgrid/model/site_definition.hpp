@@ -18,13 +18,13 @@
 namespace htcgrid {
 
 /// A program in a site's catalogue.
-struct Installation {
+struct InstalledProgram {
     std::string name;
     std::string version;
     std::string path;
     std::string setup;  ///< Commands for a login shell to run before the program.
 
-    friend bool operator==(const Installation&, const Installation&) = default;
+    friend bool operator==(const InstalledProgram&, const InstalledProgram&) = default;
 };
 
 /// The names of the options that htcgrid may give a scheduler's submit command.
@@ -70,7 +70,7 @@ struct SiteDefinition {
     std::string architecture;
     std::optional<std::int64_t> bandwidth;  ///< It is in bytes per second.
     std::string mpiexec = "mpiexec";
-    std::vector<Installation> programs;
+    std::vector<InstalledProgram> programs;
     Amounts resources;  ///< The named resources that each node offers, apart from GPUs.
 
     std::string qos{};

@@ -21,7 +21,7 @@
 namespace htcgrid::store {
 namespace {
 
-/// launcher/shepherd/layout.hpp gives a scratch directory this name.
+/// launcher/shepherd/scratch_paths.hpp gives a scratch directory this name.
 bool is_in_scratch_directory_of(const std::string& path, JobId job, const AddingTask& task) {
     return path.find(fmt::format("/task-{}.{}.{}-", number(job), task.index, task.attempt)) !=
            std::string::npos;

@@ -22,7 +22,7 @@ std::vector<SiteProgram> programs_for(const JobDescription& job, std::span<const
     std::vector<SiteProgram> programs;
     if (!job.from_catalogue) return programs;
     for (const SiteInfo& site : sites) {
-        if (const Installation* const found = find_installation(site, job.command.front()))
+        if (const InstalledProgram* const found = find_installed_program(site, job.command.front()))
             programs.push_back({site.name, found->path, found->setup});
     }
     return programs;

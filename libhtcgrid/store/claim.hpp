@@ -65,7 +65,7 @@ struct FailedTask {
 
 /// The matcher's decision to give a launcher one task of a task group.
 struct Grant {
-    Session session;
+    LauncherSession session;
     TaskGroupId task_group;
     std::int64_t queue = 0;
     std::span<const FailedTask> excluded;  ///< The launcher must not be given any of these tasks.

@@ -177,7 +177,8 @@ void confirm_death(Database& database, const wire::Hello& hello) {
     });
 }
 
-void lock_sessions(db::Connection& connection, std::span<const Session> sessions, LockedSessions& current) {
+void lock_sessions(db::Connection& connection, std::span<const LauncherSession> sessions,
+                   LockedSessions& current) {
     current.clear();
     if (sessions.empty()) return;
     std::map<LauncherId, int> numbers;
@@ -188,11 +189,11 @@ void lock_sessions(db::Connection& connection, std::span<const Session> sessions
             if (row.next<int>() == numbers.at(launcher)) row.read(current[launcher]);
         }
     };
-    connection.send_for(read, sql::lock_sessions, db::column(sessions, &Session::launcher));
+    connection.send_for(read, sql::lock_sessions, db::column(sessions, &LauncherSession::launcher));
 }
 
 Renewal renew_leases(db::Connection& connection, std::span<const Lease> leases) {
-    std::vector<Session> sessions;
+    std::vector<LauncherSession> sessions;
     sessions.reserve(leases.size());
     for (const Lease& lease : leases) sessions.push_back(lease.session);
     Renewal renewal;
@@ -231,7 +232,7 @@ std::vector<SilentLauncherRecord> read_silent_launchers(db::Connection& connecti
     return launchers;
 }
 
-void write_off_launcher(Database& database, const Session& session) {
+void write_off_launcher(Database& database, const LauncherSession& session) {
     database.change([&](Ledger& ledger) {
         const db::Rows locked =
             ledger.connection().run(sql::lock_silent_launcher, session.launcher, session.number);

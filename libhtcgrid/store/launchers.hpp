@@ -22,7 +22,7 @@
 
 namespace htcgrid::store {
 
-struct Session {
+struct LauncherSession {
     LauncherId launcher{};
     int number = 0;
 };
@@ -36,7 +36,7 @@ struct HeldClaim {
 };
 
 struct Admission {
-    Session session;
+    LauncherSession session;
     Offer offer;  ///< Its `longest_task` is counted from now.
     std::vector<HeldClaim> claims;
     std::vector<AttemptKey> stale;  ///< The launcher holds these attempts, but no longer has their claims.
@@ -61,10 +61,11 @@ using LockedSessions = std::map<LauncherId, AcceptsTasks>;
 
 /// Locks the launchers whose sessions are still current. They are in `current` once the connection has been
 /// waited for. Call this before locking any job.
-void lock_sessions(db::Connection& connection, std::span<const Session> sessions, LockedSessions& current);
+void lock_sessions(db::Connection& connection, std::span<const LauncherSession> sessions,
+                   LockedSessions& current);
 
 struct Lease {
-    Session session;
+    LauncherSession session;
     Duration left{};
 };
 
@@ -79,7 +80,7 @@ struct Renewal {
 int expire_leases(Database& database);
 
 struct SilentLauncherRecord {
-    Session session;
+    LauncherSession session;
     PartitionId partition{};
     std::optional<Duration> offline_limit;  ///< Absent if only a confirmed death can free its tasks.
     int tasks = 0;
@@ -89,7 +90,7 @@ struct SilentLauncherRecord {
 
 /// Records a silent launcher's tasks as lost, unless it has reconnected since that session. The caller must
 /// be sure that the tasks are dead by now.
-void write_off_launcher(Database& database, const Session& session);
+void write_off_launcher(Database& database, const LauncherSession& session);
 
 /// Ends a locked launcher that has left in good order. It started none of the tasks that it still has.
 void retire_launcher(Ledger& ledger, LauncherId launcher);

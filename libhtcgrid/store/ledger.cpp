@@ -55,7 +55,7 @@ auto index_column(const std::vector<TaskSpan>& spans, TaskIndex IndexRange::* me
 }
 
 template <class T>
-auto standing_column(const std::vector<TaskSpan>& spans, T TaskLifecycle::* member) {
+auto lifecycle_column(const std::vector<TaskSpan>& spans, T TaskLifecycle::* member) {
     return db::column(spans, [&](const TaskSpan& span) { return span.lifecycle.*member; });
 }
 
@@ -346,15 +346,15 @@ void Ledger::write_spans() {
     connection_.send(
         sql::write_spans, db::column(spans_, &TaskSpan::job), index_column(spans_, &IndexRange::first),
         index_column(spans_, &IndexRange::last), index_column(spans_, &IndexRange::step),
-        standing_column(spans_, &TaskLifecycle::state), standing_column(spans_, &TaskLifecycle::reason),
-        standing_column(spans_, &TaskLifecycle::attempts), standing_column(spans_, &TaskLifecycle::failures),
-        standing_column(spans_, &TaskLifecycle::losses),
-        standing_column(spans_, &TaskLifecycle::interruptions),
-        standing_column(spans_, &TaskLifecycle::retries), standing_column(spans_, &TaskLifecycle::group),
+        lifecycle_column(spans_, &TaskLifecycle::state), lifecycle_column(spans_, &TaskLifecycle::reason),
+        lifecycle_column(spans_, &TaskLifecycle::attempts),
+        lifecycle_column(spans_, &TaskLifecycle::failures), lifecycle_column(spans_, &TaskLifecycle::losses),
+        lifecycle_column(spans_, &TaskLifecycle::interruptions),
+        lifecycle_column(spans_, &TaskLifecycle::retries), lifecycle_column(spans_, &TaskLifecycle::group),
         db::column(events, &TaskSpan::job), index_column(events, &IndexRange::first),
         index_column(events, &IndexRange::last), index_column(events, &IndexRange::step),
-        standing_column(events, &TaskLifecycle::state), standing_column(events, &TaskLifecycle::reason),
-        standing_column(events, &TaskLifecycle::attempts));
+        lifecycle_column(events, &TaskLifecycle::state), lifecycle_column(events, &TaskLifecycle::reason),
+        lifecycle_column(events, &TaskLifecycle::attempts));
     spans_.clear();
 }
 

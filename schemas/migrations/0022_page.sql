@@ -40,3 +40,6 @@ create table draft (
     sealed bytea not null,
     primary key (owner, form)
 );
+
+-- A relay is the process on a remote site's front end, and nothing else.
+alter table relay rename to forwarded_stream;

@@ -60,7 +60,7 @@ with ended as (
                          and (select ended_at from job where id = job_id) is null offset 0)
                or exists (select from grid_job
                           where credential_id = credential.id
-                            and (exists (select from relay where grid_job_id = grid_job.id offset 0)
+                            and (exists (select from forwarded_stream where grid_job_id = grid_job.id offset 0)
                                  or exists (select from subscription
                                             where grid_job_id = grid_job.id and (unsent <> 0 or not is_finished)
                                             offset 0))

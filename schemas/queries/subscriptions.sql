@@ -44,9 +44,9 @@ from (select unnest($1::bigint[]) as job, unnest($2::integer[]) as milestones, u
      lateral (select id from subscription where grid_job_id = latest.job offset 0) as found
 where subscription.id = found.id and reached < latest.newest and is_finished is not true;
 
--- name: read_due_notices
+-- name: read_due_callbacks
 -- Hops along the index from each peer to the next, so that one peer's backlog does not hide another's. The
--- notice of a job's end, which is all that lies outside the mask $3, waits until its output has been relayed.
+-- callback of a job's end, which is all that lies outside the mask $3, waits until its output has been forwarded.
 with recursive hop (peer) as (
     (select peer from subscription where unsent <> 0 and not is_paused order by peer limit 1)
     union all
@@ -57,11 +57,12 @@ select head.id, grid_job_id, url, hop.peer, context, unsent, failures, microseco
 from hop, lateral (select * from subscription
                    where unsent <> 0 and not is_paused and peer = hop.peer and id <> all ($1::bigint[])
                      and (unsent & $3 <> 0
-                          or not exists (select from relay where grid_job_id = subscription.grid_job_id offset 0))
+                          or not exists (select from forwarded_stream
+                                         where grid_job_id = subscription.grid_job_id offset 0))
                    order by due_at limit $2) as head
 order by failures, due_at;
 
--- name: record_notice_outcomes
+-- name: record_callback_outcomes
 update subscription
 set unsent = unsent & ~settled.milestones, failures = settled.failures,
     is_finished = is_finished or settled.gives_up, due_at = now() + settled.pause * interval '1 microsecond'

@@ -183,7 +183,7 @@ BOOST_AUTO_TEST_CASE(a_silent_launcher_that_returns_has_lost_nothing) {
     PlayedLauncher launcher{*this, test_dispatcher, {.cores = 1}};
     launcher.start(launcher.held.front());
     expire_every_lease();
-    const store::Session silent = store::read_silent_launchers(connection).at(0).session;
+    const store::LauncherSession silent = store::read_silent_launchers(connection).at(0).session;
     launcher.connect(test_dispatcher);
     store::write_off_launcher(database, silent);
     launcher.work();

@@ -54,7 +54,7 @@ def test_contacts_callbacks_and_output_outlive_the_server_and_the_database(gram,
     listener = listen(ann)
     contact = ann.submit("&" + GATED + streamed(listener), listener)
     until(
-        lambda: listener.output() == b"one\n" and gram.grid.sql("select max(byte_offset) from relay") == "1"
+        lambda: listener.output() == b"one\n" and gram.grid.sql("select max(byte_offset) from forwarded_stream") == "1"
     )
     for role in ("server", "database"):
         kill(gram.grid.pid(role))

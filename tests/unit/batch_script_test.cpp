@@ -12,7 +12,7 @@ using namespace htcgrid::workflow;
 BOOST_AUTO_TEST_SUITE(batch_scripts)
 
 BOOST_AUTO_TEST_CASE(ranks_take_the_fewest_nodes_that_hold_them_and_are_dealt_evenly) {
-    const Layout layout = lay_out({.ranks = 5, .cpus_per_rank = 2}, {.cores = 8});
+    const RankLayout layout = lay_out({.ranks = 5, .cpus_per_rank = 2}, {.cores = 8});
     BOOST_TEST(layout.nodes == 2);
     BOOST_TEST(layout.ranks == 5);
     BOOST_TEST(layout.ranks_per_node == 3);
@@ -20,7 +20,7 @@ BOOST_AUTO_TEST_CASE(ranks_take_the_fewest_nodes_that_hold_them_and_are_dealt_ev
 }
 
 BOOST_AUTO_TEST_CASE(the_memory_of_a_node_limits_its_ranks_too) {
-    const Layout layout =
+    const RankLayout layout =
         lay_out({.ranks = 4, .memory_per_cpu = 512 * mebibyte}, {.cores = 8, .memory = 1024 * mebibyte});
     BOOST_TEST(layout.nodes == 2);
     BOOST_TEST(layout.memory == 1024 * mebibyte);

@@ -3,7 +3,7 @@
 
 #include "controller/tracker.hpp"
 #include "launcher/node/result_files.hpp"
-#include "launcher/shepherd/layout.hpp"
+#include "launcher/shepherd/scratch_paths.hpp"
 #include "launcher/shepherd/shared_file.hpp"
 #include "libhtcgrid/base/background.hpp"
 #include "libhtcgrid/base/temporary_directory.hpp"

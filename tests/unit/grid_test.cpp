@@ -142,17 +142,17 @@ BOOST_AUTO_TEST_CASE(dead_peers_with_any_backlog_leave_room_for_a_healthy_one) {
     seg::Outbox outbox;
     std::int64_t id = 0;
     const auto offer = [&](const std::string& peer, int count, int failures) {
-        std::vector<store::Notice> notices(
+        std::vector<store::DueCallback> callbacks(
             count, {.subscription = {.consumer = {.peer = peer}}, .failures = failures});
-        for (store::Notice& notice : notices) notice.subscription.id = store::SubscriptionId{++id};
-        for (const store::Notice& notice : outbox.those_that_fit(notices)) outbox.add({notice});
+        for (store::DueCallback& callback : callbacks) callback.subscription.id = store::SubscriptionId{++id};
+        for (const store::DueCallback& callback : outbox.those_that_fit(callbacks)) outbox.add({callback});
         return outbox.take();
     };
     const auto first = offer("deaf", 1000, 0);
     BOOST_TEST(first.size() == 8U);
     for (int peer = 0; peer < 100; ++peer) offer(std::to_string(peer), 100, 1);
     BOOST_TEST(offer("healthy", 1, 0).size() == 1U);
-    outbox.mark_finished(first.front().notice);
+    outbox.mark_finished(first.front().callback);
     BOOST_TEST(outbox.take().size() == 1U);
 }
 

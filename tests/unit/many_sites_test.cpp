@@ -83,11 +83,11 @@ BOOST_AUTO_TEST_CASE(a_remote_site_gets_only_jobs_that_name_it_or_need_none_of_o
 BOOST_AUTO_TEST_CASE(versions_are_compared_by_their_numbers) {
     SiteDefinition definition;
     for (const char* const entry : {"p@2.9=a", "p@2.10.1=b", "p@20=c", "q=d"})
-        put_program(definition.programs, parse_installation(entry));
+        put_program(definition.programs, parse_installed_program(entry));
     const SiteInfo site{.definition = definition};
     std::string paths;
     for (const char* const wanted : {"p", "p@2", "p@2.9", "p@2.1", "p@2.10+", "p@21+", "Q", "q@1"}) {
-        const Installation* const found = find_installation(site, wanted);
+        const InstalledProgram* const found = find_installed_program(site, wanted);
         paths += found == nullptr ? "-" : found->path;
     }
     BOOST_TEST(paths == "cba-c-d-");

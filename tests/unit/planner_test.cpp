@@ -379,11 +379,11 @@ BOOST_AUTO_TEST_CASE(each_order_of_three_dispatchers_comes_up_once_in_six_partit
 
 BOOST_AUTO_TEST_SUITE_END()
 
-BOOST_AUTO_TEST_SUITE(standing_plan)
+BOOST_AUTO_TEST_SUITE(local_plan)
 
 namespace {
 
-LocalSiteState standing_site() {
+LocalSiteState local_site_state() {
     const ResourceSet size{4, 100};
     return {.site = {.name = "local", .node = size, .time_limit = 30min},
             .partitions = {{.state = PartitionState::running,
@@ -396,7 +396,7 @@ LocalSiteState standing_site() {
 }  // namespace
 
 BOOST_AUTO_TEST_CASE(a_partition_that_is_still_starting_is_not_ordered_twice) {
-    auto state = standing_site();
+    auto state = local_site_state();
     state.partitions = {{.state = PartitionState::queued}};
     BOOST_TEST(!plan_local_site(state).start);
     state.partitions[0].age = 2min;
@@ -404,7 +404,7 @@ BOOST_AUTO_TEST_CASE(a_partition_that_is_still_starting_is_not_ordered_twice) {
 }
 
 BOOST_AUTO_TEST_CASE(failures_slow_the_site_down) {
-    auto state = standing_site();
+    auto state = local_site_state();
     state.partitions.clear();
     state.pause_left = 0s;
     BOOST_TEST(plan_local_site(state).start);
@@ -413,7 +413,7 @@ BOOST_AUTO_TEST_CASE(failures_slow_the_site_down) {
 }
 
 BOOST_AUTO_TEST_CASE(a_resized_partition_finishes_its_tasks_first) {
-    auto state = standing_site();
+    auto state = local_site_state();
     state.site.node.cores = 8;
     state.partitions[0].tasks = 1;
     BOOST_TEST(plan_local_site(state).drain.size() == 1U);
@@ -424,7 +424,7 @@ BOOST_AUTO_TEST_CASE(a_resized_partition_finishes_its_tasks_first) {
 }
 
 BOOST_AUTO_TEST_CASE(an_idle_partition_is_replaced_only_for_a_task_that_a_new_one_could_run) {
-    auto state = standing_site();
+    auto state = local_site_state();
     state.runnable = {{.resources = {.time = 2h}}, {.resources = {.cpus = 9, .time = 20min}}};
     BOOST_TEST(!plan_local_site(state).start);
     state.runnable.push_back({.resources = {.time = 20min}});

@@ -50,7 +50,7 @@ int count_nodes(const LayoutRequest& request, const ResourceSet& node) {
 
 }  // namespace
 
-Layout lay_out(const LayoutRequest& request, const ResourceSet& node) {
+RankLayout lay_out(const LayoutRequest& request, const ResourceSet& node) {
     const std::int64_t nodes = count_nodes(request, node);
     const std::int64_t ranks = request.ranks.value_or(as_count(nodes * request.ranks_per_node.value_or(1)));
     const std::int64_t ranks_per_node = request.ranks_per_node.value_or(as_count(divided_up(ranks, nodes)));

@@ -32,7 +32,7 @@ struct LayoutRequest {
     std::int64_t memory_per_device = 0;
 };
 
-struct Layout {
+struct RankLayout {
     int nodes = 1;
     int ranks = 1;
     // These are what each node is asked for. Ranks are dealt out evenly, so some nodes may have one less.
@@ -43,6 +43,6 @@ struct Layout {
 };
 
 /// Takes the fewest nodes of that size that hold the request. An amount of 0 in `node` stands for any.
-[[nodiscard]] Layout lay_out(const LayoutRequest& request, const ResourceSet& node);
+[[nodiscard]] RankLayout lay_out(const LayoutRequest& request, const ResourceSet& node);
 
 }  // namespace htcgrid::workflow

@@ -30,8 +30,8 @@ struct BatchScript {
     JobDescription job = JobDescription();
 
     LayoutRequest request = LayoutRequest();
-    Layout layout = Layout();    ///< `fit_to_sites` sets it.
-    int processes_per_rank = 1;  ///< One of PBS's chunks can hold several MPI processes.
+    RankLayout layout = RankLayout();  ///< `fit_to_sites` sets it.
+    int processes_per_rank = 1;        ///< One of PBS's chunks can hold several MPI processes.
     std::vector<std::string> queues{};
     std::vector<SiteNeed> site_needs{};
     std::vector<std::string> after_names{};  ///< Patterns for the names of jobs that must have ended first.

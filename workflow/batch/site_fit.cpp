@@ -174,7 +174,7 @@ bool needs_own_allocation(const BatchScript& script, const Sites& sites) {
 }
 
 void set_resources(BatchScript& script) {
-    const Layout& layout = script.layout;
+    const RankLayout& layout = script.layout;
     Resources& needs = script.job.resources;
     Amounts amounts = amounts_of(needs);
     amounts.set(gpu_resource, layout.devices * whole_amount);
@@ -219,7 +219,7 @@ void fit_to_sites(BatchScript& script, const std::optional<GatewayOffer>& offer,
 
 void adopt_resources(BatchScript& script) {
     const Resources& needs = script.job.resources;
-    Layout& layout = script.layout;
+    RankLayout& layout = script.layout;
     const int processes = layout.ranks_per_node * script.processes_per_rank;
     const bool is_same_shape = needs.nodes == layout.nodes &&
                                (needs.ranks == 0 || needs.ranks == processes || script.request.overcommits);

@@ -286,7 +286,7 @@ done)sh",
 
     const BatchScript& script_;
     const JobDescription& job_;
-    const Layout& layout_;
+    const RankLayout& layout_;
     std::string submit_directory_;
 };
 

@@ -55,7 +55,7 @@ AgentJobs::AgentJobs(api::Gateway& gateway, const Campaign& campaign, const Site
       leg_failures_(campaign.queues.size()) {
     std::vector<CampaignQueue> queues;
     queues.reserve(campaign.queues.size());
-    for (const Queue& queue : campaign.queues) queues.push_back({queue.site, queue.processors});
+    for (const SchedulerQueue& queue : campaign.queues) queues.push_back({queue.site, queue.processors});
     for (const CampaignQueue& old : report.queues) {
         if (!old.job || !has_key_prefix(gateway, *old.job, key_prefix(report))) continue;
         const auto same = std::ranges::find(queues, old.site, &CampaignQueue::site);

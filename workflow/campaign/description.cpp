@@ -126,7 +126,7 @@ private:
     std::optional<std::string> signal_;
 };
 
-void check_queue(std::span<const Queue> queues) {
+void check_queue(std::span<const SchedulerQueue> queues) {
     if (queues.size() > max_queues) refuse("the limit is {} sites", max_queues);
     if (queues.back().processors == 0)
         refuse("say how many processors to ask for there, as in processors = 32");
@@ -142,7 +142,9 @@ std::optional<std::string> first_problem(const Campaign& it) {
             it.settings, [](const ComponentSettings& one) { return one.signal.empty() && one.stop.empty(); }))
         return "no component can be asked to stop: give one a signal or a stop command";
     for (const Component& component : it.components) {
-        const auto is_named = [&](const Queue& queue) { return names_site(component.site, queue.site); };
+        const auto is_named = [&](const SchedulerQueue& queue) {
+            return names_site(component.site, queue.site);
+        };
         if (!component.site.empty() && std::ranges::none_of(it.queues, is_named))
             return fmt::format("component {} is to run at {}, which has no [site.NAME] table",
                                quote(component.name), quote(component.site));
@@ -174,7 +176,7 @@ Campaign read_campaign(std::string_view content, const fs::path& file) {
                 {"cost", [&](Text text) { connection.cost = parse_duration(text); }}};
     };
     const auto open_queue = [&](Text name) -> TomlReaders {
-        Queue& queue = it.queues.emplace_back(Queue{name});
+        SchedulerQueue& queue = it.queues.emplace_back(SchedulerQueue{name});
         return {{"processors", [&](Text text) { queue.processors = parse_count(text, 1, limits::nodes); }},
                 {"directory", [&](Text text) { queue.directory = text; }}};
     };

@@ -20,7 +20,7 @@ struct ComponentSettings {
     std::string stop;      ///< A command that asks it to stop.
 };
 
-struct Queue {
+struct SchedulerQueue {
     std::string site;
     int processors = 0;
     std::string directory;
@@ -38,7 +38,7 @@ struct Campaign {
     std::optional<Duration> save_every;
     int keep = 3;
     int tries = 5;
-    std::vector<Queue> queues;
+    std::vector<SchedulerQueue> queues;
     std::vector<Component> components;        ///< They are sorted by name.
     std::vector<ComponentSettings> settings;  ///< There is one for each component.
     std::vector<Connection> connections;

@@ -63,7 +63,7 @@ JobProgress progress_of(const CampaignReport& report, double start) {
 }
 
 /// The directory lies beside the scripts of the site's partitions, unless the campaign's file names a place.
-std::string directory_at(const SiteDefinition& site, const Queue& queue, const Home& home,
+std::string directory_at(const SiteDefinition& site, const SchedulerQueue& queue, const Home& home,
                          const std::string& id) {
     std::string parent = queue.directory.empty() ? site.directory : queue.directory;
     if (parent.empty()) parent = site.ssh.empty() ? home.batch().native() : "~/.htcgrid-batch";

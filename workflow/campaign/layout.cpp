@@ -160,7 +160,7 @@ private:
 
 PerformanceModel model_of(const Campaign& campaign) {
     PerformanceModel model;
-    for (const Queue& queue : campaign.queues) model.processors.push_back(queue.processors);
+    for (const SchedulerQueue& queue : campaign.queues) model.processors.push_back(queue.processors);
     for (const ComponentSettings& settings : campaign.settings) {
         PerformanceModel::ComponentModel& component =
             model.components.emplace_back(PerformanceModel::ComponentModel{

@@ -26,7 +26,7 @@ std::optional<Layout> layout_of(const Leg& leg, const Campaign& campaign) {
         return std::nullopt;
     Layout layout;
     for (const LegPlace& place : leg.places) {
-        const auto queue = std::ranges::find(campaign.queues, place.site, &Queue::site);
+        const auto queue = std::ranges::find(campaign.queues, place.site, &SchedulerQueue::site);
         if (queue == campaign.queues.end() ||
             !std::ranges::binary_search(campaign.settings[layout.size()].sizes, place.processes))
             return std::nullopt;

@@ -15,7 +15,7 @@ Sites sites_for_component(const Campaign& campaign, std::size_t index, std::span
     const int least = campaign.settings[index].sizes.front();
     Sites fitting;
     for (const ComponentPlacement& placement : placements_for(component, {}, sites)) {
-        const auto queue = std::ranges::find(campaign.queues, placement.site->name, &Queue::site);
+        const auto queue = std::ranges::find(campaign.queues, placement.site->name, &SchedulerQueue::site);
         if (queue != campaign.queues.end() && queue->processors >= least)
             fitting.set(queue - campaign.queues.begin());
     }
@@ -30,7 +30,7 @@ Sites sites_for_component(const Campaign& campaign, std::size_t index, std::span
 }  // namespace
 
 SiteModel::SiteModel(const Campaign& campaign, std::span<const SiteInfo> sites) : model_{model_of(campaign)} {
-    for (const Queue& queue : campaign.queues) add_queue(campaign, queue, sites);
+    for (const SchedulerQueue& queue : campaign.queues) add_queue(campaign, queue, sites);
     Sites useful;
     int least = 0;
     for (std::size_t index = 0; index < model_.components.size(); ++index) {
@@ -49,7 +49,8 @@ SiteModel::SiteModel(const Campaign& campaign, std::span<const SiteInfo> sites) 
     }
 }
 
-void SiteModel::add_queue(const Campaign& campaign, const Queue& queue, std::span<const SiteInfo> sites) {
+void SiteModel::add_queue(const Campaign& campaign, const SchedulerQueue& queue,
+                          std::span<const SiteInfo> sites) {
     check_allocation_job({.site = queue.site}, sites);
     const SiteInfo& site = sites_.emplace_back(*std::ranges::find(sites, queue.site, &SiteInfo::name));
     const int nodes = (queue.processors - 1) / site.node.cores + 1;

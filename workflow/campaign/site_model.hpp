@@ -18,7 +18,7 @@ public:
     [[nodiscard]] ComponentPlacement placement(const Component& component, int queue) const;
 
 private:
-    void add_queue(const Campaign& campaign, const Queue& queue, std::span<const SiteInfo> sites);
+    void add_queue(const Campaign& campaign, const SchedulerQueue& queue, std::span<const SiteInfo> sites);
 
     std::vector<SiteInfo> sites_;
     std::vector<Resources> allocations_;

@@ -223,10 +223,10 @@ private:
         executable_ = definition->second.value;
     }
 
-    std::vector<Item> items_for(const Queue& queue, const SourceLocation& location) {
+    std::vector<Item> items_for(const QueueStatement& queue, const SourceLocation& location) {
         if (context_.is_preview && queue.has_external_items()) {
             record_.has_skipped_items = true;
-            if (queue.source == Queue::Source::file)
+            if (queue.source == QueueStatement::Source::file)
                 record_.lists.emplace_back(context_.directory / queue.text, location);
             // The placeholder is 1, which is valid as a number, a name and a size.
             return {{0, {queue.variables.size(), "1"}}};
@@ -244,10 +244,11 @@ private:
         macros_.set_directory(context_.directory);
         // The lines of a list may name the loop's own variables, so they are left for later.
         const std::string_view head = std::string_view{statement.text}.substr(0, statement.text.find('\n'));
-        const Queue queue = parse_queue(macros_.expand(head) + statement.text.substr(head.size()));
+        const QueueStatement queue = parse_queue(macros_.expand(head) + statement.text.substr(head.size()));
         for (const std::string& warning : macros_.take_warnings())
             warnings_.add(statement.location, "queue " + warning);
-        const std::size_t variables = queue.source == Queue::Source::none ? 0 : queue.variables.size();
+        const std::size_t variables =
+            queue.source == QueueStatement::Source::none ? 0 : queue.variables.size();
         for (const Item& item : items_for(queue, statement.location)) {
             for (std::size_t i = 0; i < variables; ++i) macros_.define(queue.variables[i], item.values[i]);
             for (std::int64_t step = 0; step < queue.count && !is_stopped_; ++step) emit(item.index, step);

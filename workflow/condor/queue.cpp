@@ -35,7 +35,7 @@ std::string take_keyword(std::string_view& text, std::string_view& head) {
     return "";
 }
 
-void read_head(Queue& queue, std::string_view head, bool has_items) {
+void read_head(QueueStatement& queue, std::string_view head, bool has_items) {
     const auto* const letter =
         std::ranges::find_if(head, [](unsigned char one) { return std::isalpha(one) != 0 || one == '_'; });
     const std::size_t names = has_items ? letter - head.begin() : head.size();
@@ -50,7 +50,7 @@ void read_head(Queue& queue, std::string_view head, bool has_items) {
     }
 }
 
-void take_slice(Queue& queue, std::string_view& text) {
+void take_slice(QueueStatement& queue, std::string_view& text) {
     const std::string_view slice = text.substr(0, text.find(']'));
     if (!text.starts_with('[')) return;
     if (slice == text || slice.find(':') == std::string_view::npos)
@@ -65,7 +65,7 @@ void take_slice(Queue& queue, std::string_view& text) {
     text = trim(text.substr(slice.size() + 1));
 }
 
-void take_kind_of_match(Queue& queue, std::string_view& text) {
+void take_kind_of_match(QueueStatement& queue, std::string_view& text) {
     std::string_view rest = text;
     const std::string word = lower_case(take_word(rest));
     if (word != "files" && word != "dirs" && word != "any") return;
@@ -117,7 +117,7 @@ std::string output_of(const std::string& command, const fs::path& directory, con
     return plain_text(result.out);
 }
 
-std::vector<std::string> matches(const Queue& queue, const fs::path& directory) {
+std::vector<std::string> matches(const QueueStatement& queue, const fs::path& directory) {
     const std::string base = directory / "";
     std::string literal_base;
     for (const char letter : base) literal_base += letter == '/' ? "/" : std::string{'\\', letter};
@@ -138,16 +138,17 @@ std::vector<std::string> matches(const Queue& queue, const fs::path& directory) 
     return names;
 }
 
-std::vector<std::string> rows_of(const Queue& queue, const fs::path& directory,
+std::vector<std::string> rows_of(const QueueStatement& queue, const fs::path& directory,
                                  const Environment& environment, std::set<std::string>& warnings) {
     switch (queue.source) {
-        case Queue::Source::none: return {""};
-        case Queue::Source::list: return condor::split_at_any(queue.text, item_separators);
-        case Queue::Source::lines: return rows_in(queue.text, true, warnings);
-        case Queue::Source::file: return rows_in(read_plain_text(directory / queue.text), false, warnings);
-        case Queue::Source::command:
+        case QueueStatement::Source::none: return {""};
+        case QueueStatement::Source::list: return condor::split_at_any(queue.text, item_separators);
+        case QueueStatement::Source::lines: return rows_in(queue.text, true, warnings);
+        case QueueStatement::Source::file:
+            return rows_in(read_plain_text(directory / queue.text), false, warnings);
+        case QueueStatement::Source::command:
             return rows_in(output_of(queue.text, directory, environment), false, warnings);
-        case Queue::Source::patterns: return matches(queue, directory);
+        case QueueStatement::Source::patterns: return matches(queue, directory);
     }
     return {};
 }
@@ -172,8 +173,8 @@ std::vector<std::string> fields_of(std::string_view row, std::size_t count) {
 
 }  // namespace
 
-Queue parse_queue(std::string_view text) {
-    Queue queue;
+QueueStatement parse_queue(std::string_view text) {
+    QueueStatement queue;
     std::string_view head;
     const std::string keyword = take_keyword(text, head);
     read_head(queue, head, !keyword.empty());
@@ -188,18 +189,19 @@ Queue parse_queue(std::string_view text) {
     if (keyword == "from" && !is_inline && (text == "-" || lower_case(text).starts_with("table ")))
         refuse("queue: 'from -' and 'from table' cannot be honoured: name a file with a row for each job");
     if (keyword != "from") {
-        queue.source = keyword == "in" ? Queue::Source::list : Queue::Source::patterns;
+        queue.source = keyword == "in" ? QueueStatement::Source::list : QueueStatement::Source::patterns;
     } else if (is_inline) {
-        queue.source = Queue::Source::lines;
+        queue.source = QueueStatement::Source::lines;
     } else {
-        queue.source = text.ends_with('|') ? Queue::Source::command : Queue::Source::file;
+        queue.source = text.ends_with('|') ? QueueStatement::Source::command : QueueStatement::Source::file;
     }
-    queue.text = queue.source == Queue::Source::command ? trim(text.substr(0, text.size() - 1)) : text;
-    if (queue.source == Queue::Source::command) static_cast<void>(command_words(queue.text));
+    queue.text =
+        queue.source == QueueStatement::Source::command ? trim(text.substr(0, text.size() - 1)) : text;
+    if (queue.source == QueueStatement::Source::command) static_cast<void>(command_words(queue.text));
     return queue;
 }
 
-ItemList items_of(const Queue& queue, const fs::path& directory, const Environment& environment) {
+ItemList items_of(const QueueStatement& queue, const fs::path& directory, const Environment& environment) {
     ItemList list;
     const std::vector<std::string> rows = rows_of(queue, directory, environment, list.warnings);
     const auto bound = [size = std::ssize(rows)](std::int64_t offset) {

@@ -11,7 +11,7 @@
 
 namespace htcgrid::workflow {
 
-struct Queue {
+struct QueueStatement {
     enum class Source { none, list, lines, file, command, patterns };
 
     std::int64_t count = 1;  ///< The number of jobs for each item.
@@ -27,7 +27,7 @@ struct Queue {
 };
 
 /// Parses the text after the word `queue`, whose macros must already be expanded.
-[[nodiscard]] Queue parse_queue(std::string_view text);
+[[nodiscard]] QueueStatement parse_queue(std::string_view text);
 
 struct Item {
     std::int64_t index = 0;
@@ -39,7 +39,7 @@ struct ItemList {
     std::set<std::string> warnings;
 };
 
-[[nodiscard]] ItemList items_of(const Queue& queue, const fs::path& directory,
+[[nodiscard]] ItemList items_of(const QueueStatement& queue, const fs::path& directory,
                                 const Environment& environment);
 
 }  // namespace htcgrid::workflow

@@ -46,8 +46,9 @@ TaskSpec task_of(const Component& component, const ComponentPlacement& placement
 std::vector<std::string> command_of(const Component& component, const ComponentPlacement& placement,
                                     std::string_view mpi_options) {
     const std::string& path =
-        placement.installation == nullptr ? component.program : placement.installation->path;
-    const std::string setup = placement.installation == nullptr ? "" : placement.installation->setup;
+        placement.installed_program == nullptr ? component.program : placement.installed_program->path;
+    const std::string setup =
+        placement.installed_program == nullptr ? "" : placement.installed_program->setup;
     std::string start = fmt::format(R"(exec {} "$@")", shell_path(path));
     if (component.start == StartMethod::mpi) {
         start = fmt::format(R"(exec {} {} -n {} {} "$@")",

@@ -13,14 +13,14 @@ namespace htcgrid::workflow {
 namespace {
 
 /// The search is exact up to this many steps, which a dozen components at four sites do not reach. After that
-/// it keeps the best layout that it has found.
+/// it keeps the best placement that it has found.
 constexpr int max_steps = 2'000'000;
 
 /// Describes the component as a job of its own. A bare program name refers to the catalogue if any site has
 /// it there, and otherwise to the PATH.
 JobDescription as_job(const Component& component, Duration time, std::span<const SiteInfo> sites) {
     const std::string name = component.program.substr(0, component.program.find('@'));
-    const auto has_it = [&](const SiteInfo& site) { return find_installation(site, name) != nullptr; };
+    const auto has_it = [&](const SiteInfo& site) { return find_installed_program(site, name) != nullptr; };
     Resources needs = component.each_node;
     needs.cpus = component.processes;
     needs.time = time;
@@ -73,28 +73,29 @@ private:
         double rate = 0;
     };
 
-    struct Layout {
+    struct PartialPlacement {
         std::vector<ComponentPlacement> placements;
         std::map<const SiteInfo*, SiteUsage> usages;
         Cost cost;
     };
 
-    [[nodiscard]] Layout with_placement(Layout layout, const ComponentPlacement& placement) const {
-        const std::size_t next = layout.placements.size();
-        SiteUsage& usage = layout.usages[placement.site];
+    [[nodiscard]] PartialPlacement with_placement(PartialPlacement partial,
+                                                  const ComponentPlacement& placement) const {
+        const std::size_t next = partial.placements.size();
+        SiteUsage& usage = partial.usages[placement.site];
         ++usage.allocations;
         usage.nodes += placement.resources.nodes;
         for (std::size_t other = 0; other < next; ++other) {
-            if (layout.placements[other].site == placement.site) continue;
-            for (double* const sum : {&usage.rate, &layout.usages[layout.placements[other].site].rate,
-                                      &layout.cost.rate_between_sites})
+            if (partial.placements[other].site == placement.site) continue;
+            for (double* const sum : {&usage.rate, &partial.usages[partial.placements[other].site].rate,
+                                      &partial.cost.rate_between_sites})
                 *sum += rates_[next][other];
         }
-        layout.cost.at_sites_that_are_down += placement.site->problem ? 1 : 0;
-        layout.cost.wait = std::max(layout.cost.wait, placement.site->predicted_wait.value_or(Duration{}));
-        layout.cost.sites = static_cast<int>(layout.usages.size());
-        layout.placements.push_back(placement);
-        return layout;
+        partial.cost.at_sites_that_are_down += placement.site->problem ? 1 : 0;
+        partial.cost.wait = std::max(partial.cost.wait, placement.site->predicted_wait.value_or(Duration{}));
+        partial.cost.sites = static_cast<int>(partial.usages.size());
+        partial.placements.push_back(placement);
+        return partial;
     }
 
     static std::optional<std::string> exceeded_limit(const SiteInfo& site, const SiteUsage& usage) {
@@ -115,9 +116,9 @@ private:
         return std::nullopt;
     }
 
-    bool is_within_limits(const Layout& layout) {
+    bool is_within_limits(const PartialPlacement& partial) {
         constexpr std::size_t max_reasons = 4;
-        return std::ranges::none_of(layout.usages, [&](const auto& entry) {
+        return std::ranges::none_of(partial.usages, [&](const auto& entry) {
             const auto reason = exceeded_limit(*entry.first, entry.second);
             if (reason && reasons_.size() < max_reasons && std::ranges::count(reasons_, *reason) == 0)
                 reasons_.push_back(*reason);
@@ -125,19 +126,20 @@ private:
         });
     }
 
-    /// The cost only grows as components are added, so a partial layout no better than the best is dropped.
-    void extend(const Layout& layout) {
-        if (layout.placements.size() == choices_.size()) {
-            best_ = layout.placements;
-            best_cost_ = layout.cost;
+    /// The cost only grows as components are added, so a partial placement no better than the best is
+    /// dropped.
+    void extend(const PartialPlacement& partial) {
+        if (partial.placements.size() == choices_.size()) {
+            best_ = partial.placements;
+            best_cost_ = partial.cost;
             return;
         }
-        std::vector<Layout> longer;
-        for (const ComponentPlacement& placement : choices_[layout.placements.size()])
-            longer.push_back(with_placement(layout, placement));
+        std::vector<PartialPlacement> longer;
+        for (const ComponentPlacement& placement : choices_[partial.placements.size()])
+            longer.push_back(with_placement(partial, placement));
         steps_ += static_cast<int>(longer.size());
-        std::ranges::stable_sort(longer, std::less{}, &Layout::cost);
-        for (const Layout& next : longer) {
+        std::ranges::stable_sort(longer, std::less{}, &PartialPlacement::cost);
+        for (const PartialPlacement& next : longer) {
             if (steps_ < max_steps && (best_.empty() || next.cost < best_cost_) && is_within_limits(next))
                 extend(next);
         }
@@ -165,8 +167,9 @@ std::vector<ComponentPlacement> placements_for(const Component& component, Durat
         if (auto unmet = unmet_requirement(site, job)) {
             unmet_needs.push_back(std::move(*unmet));
         } else {
-            placements.push_back({&site, demand_of("", job, sites).resources,
-                                  job.from_catalogue ? find_installation(site, component.program) : nullptr});
+            placements.push_back(
+                {&site, demand_of("", job, sites).resources,
+                 job.from_catalogue ? find_installed_program(site, component.program) : nullptr});
         }
     }
     if (unmet_needs.empty()) unmet_needs.emplace_back("it needs a batch site: see 'htcgrid site add'");

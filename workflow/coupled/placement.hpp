@@ -8,7 +8,7 @@ namespace htcgrid::workflow {
 struct ComponentPlacement {
     const SiteInfo* site = nullptr;
     Resources resources = Resources();  ///< `cpus` is the number of processes on each node.
-    const Installation* installation = nullptr;
+    const InstalledProgram* installed_program = nullptr;
 };
 
 /// Returns a placement at each site that can run the component. Throws, naming the unmet need, if none can.

@@ -129,7 +129,7 @@ private:
         if (!file_is_present(file)) {
             if (options_.checks_programs) note_missing(file, location, false);
         } else if (!may_come_later_ && checked_lists_.insert(file).second) {
-            const Queue queue{.source = Queue::Source::file, .text = file};
+            const QueueStatement queue{.source = QueueStatement::Source::file, .text = file};
             const ItemList list = with_location(location, [&] { return items_of(queue, {}, {}); });
             for (const std::string& warning : list.warnings) warnings_.add(location, warning);
         }
