@@ -57,10 +57,7 @@ Clock::time_point Dispatcher::step(std::vector<IncomingMessage> incoming_message
             policy_.expire();
             refused_addresses_.clear();
         }
-        if (is_tick || hint.work || has_new_launchers) {
-            wants_round_ = true;
-            known_queues_ = {};
-        }
+        if (is_tick || hint.work || has_new_launchers) look_for_work();
         if (is_tick || hint.pending_actions || has_new_launchers) follow_command_sites();
         exchange(reports, now);
         if (is_tick || hint.pending_actions || has_new_launchers) {
@@ -81,6 +78,11 @@ Clock::time_point Dispatcher::step(std::vector<IncomingMessage> incoming_message
     return wants_round_ ? now : next_tick();
 }
 
+void Dispatcher::look_for_work() {
+    wants_round_ = true;
+    known_queues_ = {};
+}
+
 bool Dispatcher::is_idle() const {
     return std::ranges::all_of(peers_, [&](const auto& entry) {
         return entry.second.is_idle() && entry.second.takes_tasks(last_tick_);
@@ -99,6 +101,7 @@ void Dispatcher::receive(IncomingMessage& incoming, Reports& reports, Clock::tim
     const bool is_known = peer != peers_.end();
     if (message && !is_known && message->hello().has_died()) {
         store::confirm_death(database_, message->hello());
+        look_for_work();
         // An empty message tells the guard that this is committed.
         sender_.send(connection, {});
         sender_.close(connection);
@@ -222,6 +225,7 @@ void Dispatcher::check_for_bad_node(Peer& peer, Clock::time_point now) {
             database_.connection(), launcher, detector.jobs(), detector.min_healthy_run_time());
         if (!detector.evaluate(other_nodes, now)) continue;
         const auto refused = store::quarantine_launcher(database_, launcher, settings_.quarantine, owner);
+        look_for_work();
         detectors[refused].suspend_until(now + settings_.quarantine);
         log::warn("launcher {} fails tasks that others do not, and gets none{} for {}",
                   static_cast<std::int64_t>(launcher), refused ? " of " + quote(*refused) : "",

@@ -81,6 +81,8 @@ private:
     struct Round;
     using Reports = std::vector<std::pair<ConnectionId, const wire::Report*>>;
 
+    /// Has the next round read the queues again.
+    void look_for_work();
     [[nodiscard]] bool is_idle() const;
     [[nodiscard]] Clock::time_point next_tick() const;
     void receive(IncomingMessage& incoming, Reports& reports, Clock::time_point now);

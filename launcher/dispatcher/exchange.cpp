@@ -42,8 +42,7 @@ void Dispatcher::exchange(const Reports& reports, Clock::time_point now) {
             round = {};
             record(ledger, reports, round);
             if (!is_paused_) claim(ledger, round, now);
-            // If no jobs were read, the queues that this work is in are not known yet.
-            if (ledger.hint().work) known_queues_ = {};
+            store::forget_outdated_queues(ledger, known_queues_);
         });
         if (has_news) {
             ++rounds_;

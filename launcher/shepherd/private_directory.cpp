@@ -24,11 +24,22 @@ fs::path temporary_root(const std::vector<std::string>& environment) {
     return "/tmp";
 }
 
+fs::path new_private_path(const fs::path& root) {
+    return root / ("htcgrid-" + random_token().substr(0, 12));
+}
+
 }  // namespace
+
+void rename_for_next_task(ReusableDirectory& directory) {
+    if (directory.exists() && !directory.has_unused_name())
+        directory.rename_in_advance(new_private_path(directory.current().root().parent_path()));
+}
 
 void prepare_private_directory(ReusableDirectory& directory, TaskProcess& process, const TaskSpec& spec,
                                const wire::RunTask& order) {
-    const fs::path path = temporary_root(process.environment) / ("htcgrid-" + random_token().substr(0, 12));
+    fs::path path = new_private_path(temporary_root(process.environment));
+    if (directory.has_unused_name() && directory.current().root().parent_path() == path.parent_path())
+        path = directory.current().root();
     if (!directory.prepare(path, fmt::format("{}", fmt::join(std::views::keys(spec.private_files), "/"))) &&
         ::mkdir((path / "tmp").c_str(), 0700) != 0)
         fail_on_file("create the directory", path / "tmp");

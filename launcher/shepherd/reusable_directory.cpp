@@ -27,11 +27,16 @@ ReusableDirectory::Stamp ReusableDirectory::stamp_of(const std::string& name) {
 
 bool ReusableDirectory::prepare(const fs::path& path, std::string content) {
     is_offered_ = false;
-    if (current_ && content == content_ && current_->rename(path)) return true;
+    const bool is_renamed = std::exchange(has_unused_name_, false) && current().root() == path;
+    if (current_ && content == content_ && (is_renamed || current_->rename(path))) return true;
     remove();
     current_.emplace(path);
     content_ = std::move(content);
     return false;
+}
+
+void ReusableDirectory::rename_in_advance(const fs::path& path) {
+    has_unused_name_ = current().rename(path);
 }
 
 void ReusableDirectory::write_file(const std::string& name, std::string text) {
@@ -76,7 +81,7 @@ void ReusableDirectory::remove() {
     current_.reset();
     stamps_.clear();
     first_texts_.clear();
-    is_offered_ = false;
+    is_offered_ = has_unused_name_ = false;
 }
 
 }  // namespace htcgrid::node

@@ -20,6 +20,11 @@ public:
         return current_.value();  // NOLINT(*-unchecked-optional-access)
     }
 
+    /// Gives the directory the path that the next call of `prepare` is likely to ask for.
+    void rename_in_advance(const fs::path& path);
+    /// Whether no task has had the directory under its present name.
+    [[nodiscard]] bool has_unused_name() const { return has_unused_name_; }
+
     /// Gives a file at the top of the directory this text, which may differ from the last task's.
     void write_file(const std::string& name, std::string text);
     /// Call this once the directory has been filled, unless the task is expected to change it.
@@ -40,6 +45,7 @@ private:
     /// The text of each file that `write_file` has written only once.
     std::map<std::string, std::string> first_texts_;
     bool is_offered_ = false;
+    bool has_unused_name_ = false;
 };
 
 }  // namespace htcgrid::node

@@ -85,6 +85,7 @@ public:
 private:
     void await_order() {
         constexpr std::chrono::milliseconds time_to_keep{100};
+        rename_for_next_task(private_directory_);
         const bool keeps_some = scratch_directory_.exists() || private_directory_.exists();
         if (keeps_some && !launcher_.has_input_within(time_to_keep)) remove_directories();
         launcher_.fill();

@@ -125,20 +125,17 @@ bool is_excluded(const Grant& grant, TaskIndex index) {
     });
 }
 
-/// Reads the queues that have runnable work, and those of the unwritten jobs. It returns the ids of those
-/// that have only unwritten jobs.
-std::set<std::int64_t> read_known_queues(db::Connection& connection,
-                                         const std::multimap<std::int64_t, RunnableJob>& unwritten,
-                                         KnownQueues& known) {
-    known = {};
-    std::set<std::int64_t> without_stored_jobs;
+/// Reads the queues that have runnable work, and those of the unwritten jobs.
+KnownQueues read_known_queues(db::Connection& connection,
+                              const std::multimap<std::int64_t, RunnableJob>& unwritten) {
+    KnownQueues known;
     for (db::Row row : connection.run(sql::runnable_queues, db::column(std::views::keys(unwritten)))) {
         RunnableQueue queue = read_queue(row);
-        if (!row.next<bool>()) without_stored_jobs.insert(queue.id);
+        if (!row.next<bool>()) known.without_stored_jobs.insert(queue.id);
         row.read(known.last_waiting);
         known.demands.emplace(queue.id, std::move(queue.demand));
     }
-    return without_stored_jobs;
+    return known;
 }
 
 std::vector<RunnableJob> stored_jobs(db::Connection& connection, const std::vector<std::int64_t>& queues,
@@ -204,16 +201,17 @@ std::vector<RunnableJob> runnable_jobs(Ledger& ledger, const std::function<bool(
     }
     constexpr std::size_t many_queues = 128;
     const auto is_known = [&](const auto& entry) { return known.demands.contains(entry.first); };
-    std::set<std::int64_t> without_stored_jobs;
-    if (known.demands.size() < many_queues || ledger.hint().work || !std::ranges::all_of(unwritten, is_known))
-        without_stored_jobs = read_known_queues(ledger.connection(), unwritten, known);
+    const bool may_be_kept = known.are_empty() ? !ledger.has_written_jobs()
+                                               : known.demands.size() >= many_queues && !ledger.hint().work;
+    if (!may_be_kept || !std::ranges::all_of(unwritten, is_known))
+        known = read_known_queues(ledger.connection(), unwritten);
 
     std::vector<std::int64_t> queues;
     std::vector<RunnableJob> jobs;
     for (const auto& [queue, demand] : known.demands) {
         if (!is_wanted(demand)) continue;
         if (demand.placement == Placement::own && awaits_gang(ledger.connection(), queue)) continue;
-        if (!without_stored_jobs.contains(queue)) queues.push_back(queue);
+        if (!known.without_stored_jobs.contains(queue)) queues.push_back(queue);
         for (auto [entry, end] = unwritten.equal_range(queue); entry != end; ++entry) {
             const JobId id = entry->second.id;
             if (ledger.find(id)->parent_job.value_or(id) <= known.last_waiting) continue;
@@ -230,6 +228,13 @@ std::vector<RunnableJob> runnable_jobs(Ledger& ledger, const std::function<bool(
         if (!outdated.contains(job.id)) jobs.push_back(std::move(job));
     }
     return jobs;
+}
+
+void forget_outdated_queues(Ledger& ledger, KnownQueues& known) {
+    const auto is_runnable = [](const JobRow* job) { return as_runnable(*job).available > 0; };
+    const bool leaves_work =
+        std::ranges::any_of(ledger.flush_lazily(), is_runnable) || ledger.has_written_jobs();
+    if (known.without_stored_jobs.empty() ? ledger.hint().work : leaves_work) known = {};
 }
 
 Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSessions& locked) {

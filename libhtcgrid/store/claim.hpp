@@ -21,7 +21,14 @@ struct RunnableQueue {
 /// The queues that had runnable work when they were last read.
 struct KnownQueues {
     std::map<std::int64_t, Demand> demands;
+    /// Those whose work was only in the reading transaction, and not yet in the tables.
+    std::set<std::int64_t> without_stored_jobs;
     JobId last_waiting{};  ///< Jobs up to this one wait after a restore (see installation.hpp).
+
+    /// Whether the tables have no runnable work, as in a chain whose every task is claimed as it gets ready.
+    [[nodiscard]] bool are_empty() const {
+        return !demands.empty() && without_stored_jobs.size() == demands.size();
+    }
 };
 
 /// A job, or one task group of a job, that has tasks to hand out.
@@ -51,11 +58,14 @@ using QueueDepth = std::function<int(std::int64_t queue, std::size_t queues)>;
 /// Applies the ledger's consequences. Then returns, for each wanted queue, at least the `depth_of` jobs that
 /// are next by priority and turn. It takes no further locks.
 ///
-/// A long list of queues in `known` is not read again, unless the ledger has new work. The caller clears it
-/// when anything else may have made work runnable.
+/// The queues in `known` are not read again if they are many and the ledger has no new work, or if they are
+/// empty. The caller clears them when anything else may have made work runnable.
 [[nodiscard]] std::vector<RunnableJob> runnable_jobs(Ledger& ledger,
                                                      const std::function<bool(const Demand&)>& is_wanted,
                                                      const QueueDepth& depth_of, KnownQueues& known);
+
+/// Clears the queues if the ledger's transaction leaves work in the tables that they do not show.
+void forget_outdated_queues(Ledger& ledger, KnownQueues& known);
 
 /// A task that has just failed on some launcher.
 struct FailedTask {

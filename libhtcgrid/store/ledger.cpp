@@ -404,6 +404,7 @@ void Ledger::write_jobs() {
         job.is_dirty = job.has_visible_change = job.was_served = false;
     }
     if (rows.empty()) return;
+    has_written_jobs_ = true;
     const auto counts = [&](std::int64_t TaskCounts::* member) {
         return db::column(rows, [&](const JobRow& job) { return job.counts.*member; });
     };

@@ -161,6 +161,7 @@ public:
     /// Like `flush`, but it may leave the writing for later. Returns the jobs whose rows are then out of
     /// date.
     [[nodiscard]] std::vector<const JobRow*> flush_lazily();
+    [[nodiscard]] bool has_written_jobs() const { return has_written_jobs_; }
 
 private:
     struct GateChange {
@@ -217,6 +218,7 @@ private:
     std::vector<GateChange> gate_changes_;
     std::map<TaskGroupId, TaskGroupChange> task_group_changes_;
     db::Hint hint_;
+    bool has_written_jobs_ = false;
 };
 
 void read_counts(db::Row& row, TaskCounts& counts);
