@@ -331,6 +331,10 @@ paths:
         In place of an output of more than 32K, its cell says how to read it.
       parameters:
         - $ref: '#/components/parameters/job'
+        - name: whole
+          in: query
+          description: Give each output whole. The request is then refused if one is longer than 1M.
+          schema: {$ref: '#/components/schemas/Flag'}
         - {name: from, in: query, description: The lowest index., schema: {$ref: '#/components/schemas/Index'}}
         - {name: state, in: query, schema: {$ref: '#/components/schemas/State'}}
         - $ref: '#/components/parameters/limit'
@@ -345,8 +349,8 @@ paths:
       tags: [jobs]
       summary: Describe a job's tasks again, as they would run now
       description: >-
-        It is refused for a job of more than 200 tasks, and for one with a task that a file of tasks cannot
-        express.
+        It is refused for a job of more than 200 tasks, for one whose indices are not 1, 2, 3 and so on, and for
+        one with a task that a file of tasks cannot express.
       parameters:
         - $ref: '#/components/parameters/job'
       responses:
@@ -1993,7 +1997,7 @@ components:
       type: object
       required: [id, state, counts, name, owner, project, priority, resources, submitted, started, ended,
                  stopping, version, key, workflow, submitted_by, open, work, notice, mean_run_time, progress,
-                 part_of]
+                 part_of, has_changed_tasks]
       properties:
         mean_run_time:
           {type: number, nullable: true, description: The mean of its ended attempts. It is null if it has child jobs.}
@@ -2013,6 +2017,9 @@ components:
           format: int64
           nullable: true
           description: The job under which it is listed. It is null while this one is unfinished and that one is not.
+        has_changed_tasks:
+          type: boolean
+          description: Whether an update, a retry or a range has given some tasks other settings than the job's.
         work: {$ref: '#/components/schemas/Work'}
         notice: {type: string, nullable: true, description: What an administrator has done to it.}
         id: {$ref: '#/components/schemas/JobId'}
@@ -2158,7 +2165,7 @@ components:
           items: {type: number}
         peak_memory: {type: integer, format: int64, nullable: true, description: The highest of all attempts.}
         longest:
-          {type: number, nullable: true, description: The longest successful attempt. It is null with child jobs.}
+          {type: number, nullable: true, description: The longest attempt that was not lost. It is null with child jobs.}
         ungrouped: {type: integer, format: int64, description: The failed tasks that are not in `failures` yet.}
     FailedTasks:
       type: object
@@ -2197,48 +2204,20 @@ components:
               problem: {type: string, nullable: true, description: 'Why the gateway, which may read it, cannot.'}
     DescribedJob:
       type: object
-      required: [name, directory, tasks]
+      required: [name, directory, tasks, left_out]
       properties:
         name: {type: string}
         directory: {$ref: '#/components/schemas/Bytes'}
         tasks:
           type: array
-          items:
-            type: object
-            description: The fields are as in a `TaskSpec`. A task without a name is called task1, task2 and so on.
-            required: [name, after, command, shell, resources, site, environment, directory, stdin, stdout, stderr,
-                       inputs, outputs, container]
-            properties:
-              name: {$ref: '#/components/schemas/Bytes'}
-              after: {$ref: '#/components/schemas/Words'}
-              command: {$ref: '#/components/schemas/Words'}
-              shell: {$ref: '#/components/schemas/Bytes'}
-              resources: *shown_resources
-              site: {type: string}
-              environment: {$ref: '#/components/schemas/Words'}
-              directory: {$ref: '#/components/schemas/Bytes'}
-              stdin: {$ref: '#/components/schemas/Bytes'}
-              stdout: {$ref: '#/components/schemas/Bytes'}
-              stderr: {$ref: '#/components/schemas/Bytes'}
-              inputs:
-                type: array
-                items:
-                  type: object
-                  required: [name, digest, executable, task]
-                  properties:
-                    name: {$ref: '#/components/schemas/Bytes'}
-                    digest: {type: string}
-                    executable: {type: boolean}
-                    task: {type: integer, nullable: true, description: It is always null.}
-              outputs: {$ref: '#/components/schemas/Words'}
-              container:
-                type: object
-                nullable: true
-                required: [image, mounts, runtime]
-                properties:
-                  image: {$ref: '#/components/schemas/Bytes'}
-                  mounts: {$ref: '#/components/schemas/Words'}
-                  runtime: {type: string, nullable: true}
+          description: >-
+            Each is a `TaskSpec`, as in a request, and so has only the fields that are set. A task without a name is
+            called task1, task2 and so on.
+          items: {type: object, additionalProperties: true}
+        left_out:
+          type: array
+          description: The settings of the whole job, which its tasks cannot carry, in words.
+          items: {type: string}
     ProgressReport:
       type: object
       additionalProperties: false

@@ -37,8 +37,10 @@ std::string format_needs(const Resources& needs) {
 }
 
 std::string format_reported_progress(const JobProgress& progress) {
-    return fmt::format("{} {:.10g} of {:.10g}{}", progress.unit, progress.done, progress.total,
-                       progress.failed > 0 ? ", with " + count_of(progress.failed, "failure") : "");
+    // A farm's shards end in any order, and so are counted. A campaign has reached a certain day or step.
+    const std::string share = fmt::format("{:.10g} of {:.10g}", progress.done, progress.total);
+    return (progress.unit == "shard" ? share + " shards" : progress.unit + " " + share) +
+           (progress.failed > 0 ? ", with " + count_of(progress.failed, "failure") : "");
 }
 
 std::string shown_command(const Work& work) {
@@ -71,12 +73,18 @@ void add_work_rows(std::vector<TableRow>& rows, const Work& work) {
 void print_job(const JobStatus& job) {
     print_line(fmt::format("Job {} ({}): {}", number(job.id), printable(job.name), name_of(job.state)) +
                (job.open ? ", and open for more tasks" : ""));
-    std::vector<TableRow> rows{{"", "tasks", format_counts(job.counts)},
-                               {"", job.workflow ? "most need" : "each needs", format_needs(job.resources)}};
+    std::vector<TableRow> rows{
+        {"", "tasks", format_counts(job.counts)},
+        {"", job.workflow && !job.progress ? "largest task" : "each needs", format_needs(job.resources)}};
     if (job.progress) rows.push_back({"", "progress", format_reported_progress(*job.progress)});
     if (job.part_of) rows.push_back({"", "part of", describe({*job.part_of})});
     if (job.notice) rows.push_back({"", "notice", *job.notice});
     if (job.work) add_work_rows(rows, *job.work);
+    if (job.has_changed_tasks) {
+        rows.push_back({"", "changes",
+                        fmt::format("some tasks have other settings, which 'htcgrid status {}.INDEX' shows",
+                                    number(job.id))});
+    }
     if (job.owner != account_of(::geteuid()).name) rows.push_back({"", "owner", job.owner});
     if (!job.project.empty()) rows.push_back({"", "project", job.project});
     if (job.priority != 0) rows.push_back({"", "priority", std::to_string(job.priority)});
@@ -119,7 +127,7 @@ void print_task_table(const JobStatus& job, const std::vector<TaskStatus>& tasks
     if (tasks.empty()) return;
     const char* last_heading = job.workflow ? "NAME" : "LINE";
     if (!tasks.front().parameters.empty()) last_heading = "PARAMETERS";
-    std::vector<TableRow> rows{{"TASK", "STATE", "REASON", "TRIES", "TIME", "CPU", "MEMORY", "HOST",
+    std::vector<TableRow> rows{{"TASK", "STATE", "REASON", "ATTEMPTS", "TIME", "CPU", "MEMORY", "HOST",
                                 tasks.front().line ? last_heading : ""}};
     for (const TaskStatus& stored : tasks) {
         const TaskStatus task = with_joined_attempts(stored);
@@ -147,7 +155,7 @@ void print_task(const JobStatus& job, const TaskStatus& task) {
     add_work_rows(facts, now);
     facts.push_back({"", "needs", format_needs(now.resources)});
     print(format_table(facts));
-    std::vector<TableRow> rows{{"TRY", "STARTED", "TIME", "CPU", "MEMORY", "HOST", "OUTCOME"}};
+    std::vector<TableRow> rows{{"ATTEMPT", "STARTED", "TIME", "CPU", "MEMORY", "HOST", "OUTCOME"}};
     for (const Attempt& attempt : task.history) {
         TableRow& row =
             rows.emplace_back(TableRow{std::to_string(attempt.number),
@@ -159,13 +167,14 @@ void print_task(const JobStatus& job, const TaskStatus& task) {
     for (const Attempt& attempt : task.history) {
         const Work then = attempt.work.value_or(now);
         if (then.resources != now.resources)
-            print_line(fmt::format("Try {} had {}.", attempt.number, format_needs(then.resources)));
+            print_line(fmt::format("Attempt {} had {}.", attempt.number, format_needs(then.resources)));
         if (format_command(then) != format_command(now))
-            print_line(fmt::format("Try {} ran: {}", attempt.number, printable(shown_command(then))));
+            print_line(fmt::format("Attempt {} ran: {}", attempt.number, printable(shown_command(then))));
         if (then.directory != now.directory)
-            print_line(fmt::format("Try {} ran in {}.", attempt.number, printable(then.directory)));
+            print_line(fmt::format("Attempt {} ran in {}.", attempt.number, printable(then.directory)));
         if (then.container != now.container)
-            print_line(fmt::format("Try {} had the container {}.", attempt.number, quote(then.container)));
+            print_line(
+                fmt::format("Attempt {} had the container {}.", attempt.number, quote(then.container)));
     }
     print_overflows(job.id, task);
 }

@@ -220,7 +220,7 @@ std::optional<Timestamp> JobRecord::ended() const {
 }
 
 Duration JobRecord::run_time() const {
-    return attempt().started ? cli::time_between(attempt().started, attempt().ended) : Duration{};
+    return attempt().started ? cli::time_between(attempt().started, ended()) : Duration{};
 }
 
 std::string JobRecord::stream_path(const std::string& stream) const {

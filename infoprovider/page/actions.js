@@ -1,6 +1,6 @@
 // Cancelling, retrying, holding and releasing.
 
-import { post } from "./api.js";
+import { get, post } from "./api.js";
 import { FieldError, parseDuration, parseSize } from "./description.js";
 import { showDialog, showForm, toast, withFailureToast } from "./dialog.js";
 import { h } from "./dom.js";
@@ -45,19 +45,28 @@ export function actionButton(action, target, refresh) {
 }
 
 /**
+ * Suggests twice what the tasks have run out of. A task's limit may have been raised since its job was submitted.
+ * @param {string} job @param {string | null} reason @param {number[]} examples
+ */
+async function suggestMore(job, reason, examples) {
+    const pages = await Promise.all(examples.map(index => get(`/v1/jobs/${job}/tasks`, { from: index, limit: 1, work: 1 })));
+    const tasks = /** @type {Task[]} */ (pages.flatMap(page => page.tasks));
+    const memory = Math.max(0, ...tasks.flatMap(task => [task.work.resources.memory, task.history.at(-1)?.peak_memory ?? 0]));
+    const time = Math.max(0, ...tasks.map(task => task.work.resources.time));
+    return {
+        memory: reason === "out_of_memory" && memory > 0 ? `${Math.ceil((2 * memory) / 2 ** 20)}M` : "",
+        time: reason === "time_limit" && time > 0 ? `${Math.ceil(2 * time)}s` : "",
+    };
+}
+
+/**
  * A button that retries failed tasks with more memory or time.
  * @param {string} target
  * @param {string | null} reason Only the tasks that have failed for this reason are retried.
- * @param {Job["resources"]} had What the tasks had. Twice that is suggested for what they have run out of.
+ * @param {number[]} examples The indices of some of those tasks.
  * @param {() => void} refresh
  */
-export function retryWithMoreButton(target, reason, had, refresh) {
-    const doubledMemory = reason === "out_of_memory" && had.memory > 0 ? `${Math.ceil((2 * had.memory) / 2 ** 20)}M` : "";
-    const doubledTime = reason === "time_limit" && had.time > 0 ? `${Math.ceil(2 * had.time)}s` : "";
-    const fields = [
-        { name: "memory", label: "Memory", value: doubledMemory, placeholder: "as before, or such as 4G" },
-        { name: "time", label: "Time limit", value: doubledTime, placeholder: "as before, or such as 1h30m" },
-    ];
+export function retryWithMoreButton(target, reason, examples, refresh) {
     async function retry(/** @type {Record<string, string>} */ { memory, time }) {
         if (!memory && !time) throw new FieldError("memory", "Give a new memory or a new time limit.");
         const resources = { memory: memory ? parseSize(memory) : null, time: time ? parseDuration(time) : null };
@@ -65,6 +74,13 @@ export function retryWithMoreButton(target, reason, had, refresh) {
         refresh();
     }
     const which = target.includes(".") ? "The task runs" : `The tasks that have failed${reason ? " for this reason" : ""} run`;
-    const onclick = () => showForm(`Retry ${subjectOf(target)}`, `${which} again with what you give here.`, fields, "Retry", retry);
-    return h("button", { key: "more", onclick }, "Retry with more…");
+    async function ask() {
+        const suggested = await suggestMore(target.split(".")[0], reason, examples);
+        const fields = [
+            { name: "memory", label: "Memory", value: suggested.memory, placeholder: "as before, or such as 4G" },
+            { name: "time", label: "Time limit", value: suggested.time, placeholder: "as before, or such as 1h30m" },
+        ];
+        showForm(`Retry ${subjectOf(target)}`, `${which} again with what you give here.`, fields, "Retry", retry);
+    }
+    return h("button", { key: "more", onclick: () => withFailureToast(ask) }, "Retry with more…");
 }

@@ -13,7 +13,7 @@ import { commandLineOf, findProblems } from "./editor_job.js";
 import { FileError } from "./editor_json.js";
 import { emptyWorkflow, labelOf, signatureOf, stepById } from "./editor_model.js";
 import { workflowPicture } from "./editor_picture.js";
-import { progressCard, readProgress, readSitesAndHome, submitWorkflow } from "./editor_run.js";
+import { progressCard, readProgress, readSitesAndHome, resumeOffer, submitWorkflow } from "./editor_run.js";
 import * as format from "./format.js";
 import { poll } from "./refresh.js";
 import { cardHeading, gatewayMessage, notice, pageButton } from "./widgets.js";
@@ -29,6 +29,8 @@ class WorkflowEditor {
         this.selection = null;
         /** @type {Editor["connectingFrom"]} */
         this.connectingFrom = null;
+        /** @type {Editor["resumable"]} */
+        this.resumable = null;
         /** @type {Editor["sites"]} */
         this.sites = null;
         /** @type {Editor["home"]} */
@@ -88,11 +90,12 @@ class WorkflowEditor {
         }
     }
 
-    submit() {
+    /** @param {number} [resumed] A job whose results are taken over. */
+    submit(resumed) {
         if (this.pending > 0) return;
         if (this.draft.workflow.steps.length === 0) return this.say("Add a step first.", true);
         this.attempt(async () => {
-            const problems = await submitWorkflow(this);
+            const problems = await submitWorkflow(this, resumed);
             this.refusal = problems.length > 0 ? { signature: signatureOf(this.draft.workflow), problems } : null;
             if (problems.length === 0) return readProgress(this);
             this.say("The workflow is not submitted.", true);
@@ -103,15 +106,22 @@ class WorkflowEditor {
     replaceDraft(/** @type {Workflow} */ workflow, /** @type {string} */ words) {
         const hadSteps = this.draft.workflow.steps.length > 0;
         this.selection = this.refusal = null;
+        this.draft.forgetSubmission();
         this.change(workflow);
         this.say(hadSteps ? `${words} Undo brings back your earlier draft.` : words);
     }
 
-    /** @param {string} source @param {string} unit What the source's tasks are counted by. @param {() => Workflow} read */
-    open(source, unit, read) {
+    /**
+     * @param {string} source
+     * @param {string} unit What the source's tasks are counted by.
+     * @param {() => Workflow} read
+     * @param {string[]} leftOut What the source has, and the workflow lacks.
+     */
+    open(source, unit, read, leftOut = []) {
         try {
             const workflow = read();
-            this.replaceDraft(workflow, `Opened ${source}, with ${format.countOf(workflow.steps.length, "step")}.`);
+            const lacks = leftOut.length > 0 ? ` The copy does not have: ${leftOut.join("; ")}.` : "";
+            this.replaceDraft(workflow, `Opened ${source}, with ${format.countOf(workflow.steps.length, "step")}.${lacks}`);
         } catch (error) {
             if (!(error instanceof FileError)) throw error;
             this.say(`Cannot open ${source}${error.line === null ? "" : `, ${unit} ${error.line}`}: ${error.message}`, true);
@@ -132,7 +142,7 @@ class WorkflowEditor {
         this.attempt(async () => {
             const job = await get(`/v1/jobs/${id}/description`);
             await this.draft.loadFromGateway(); // Undo is to bring it back.
-            this.open(`a copy of job ${id}`, "task", () => workflowFromJob(job));
+            this.open(`a copy of job ${id}`, "task", () => workflowFromJob(job), job.left_out);
         });
     }
 
@@ -263,7 +273,7 @@ class WorkflowEditor {
                     h("p", { id: "editor-message", role: "status", class: isProblem ? "problem" : "" }, gatewayMessage(words)),
                     this.picture.element,
                     this.problemList(),
-                    h("div.stack", { id: "run" }, progressCard(this))),
+                    h("div.stack", { id: "run" }, progressCard(this), resumeOffer(this, job => this.submit(job)))),
                 // With a key for each step, the form is scrolled to its top when another step is chosen.
                 h("section.card", { key: `selection ${this.selection?.step}`, id: "selection" }, selectionForm(this)),
                 this.jobCard()));
@@ -286,7 +296,7 @@ export function editorView(view, query) {
     poll(view, 1000, async () => {
         if (editor.hasLoginEnded) return;
         if (!editor.sites) await editor.noticeEndedLogin(() => editor.draft.loadFromGateway().then(() => readSitesAndHome(editor)));
-        if (editor.draft.job !== null) await editor.noticeEndedLogin(() => readProgress(editor));
+        if (editor.draft.submitted !== null) await editor.noticeEndedLogin(() => readProgress(editor));
     });
 
     const job = query.get("from");

@@ -18,7 +18,7 @@ const KEPT_FIELDS = [
 ];
 const TEXT_FIELDS = /** @type {const} */ (["site", "directory", "stdin", "stdout", "stderr"]);
 const EDITED_FIELDS = ["name", "after", "command", "shell", "resources", "retries", "inputs", "outputs", ...TEXT_FIELDS];
-const DEFAULT_RESOURCES = { cpus: 1, memory: 0, gpus: 0, time: 0, mode: "vn", nodes: 1, ranks: 0 };
+const RESOURCE_FIELDS = ["cpus", "memory", "gpus", "time", "mode", "nodes", "ranks"];
 const MEBIBYTE = 1024 ** 2;
 
 /** A mistake in one task. The caller knows its line. */
@@ -43,7 +43,7 @@ function withoutEmptyFields(/** @type {TaskJson} */ object) {
 
 function checkFieldNames(/** @type {TaskJson} */ task) {
     for (const name of Object.keys(task)) {
-        if (Object.hasOwn(DEFAULT_RESOURCES, name))
+        if (RESOURCE_FIELDS.includes(name))
             throw new TaskError(`'${name}' belongs in 'resources', as in "resources": {"${name}": ...}.`);
         if (EDITED_FIELDS.includes(name) || KEPT_FIELDS.includes(name)) continue;
         const meant = new Map([["cwd", "directory"], ["env", "environment"]]).get(name);
@@ -184,13 +184,14 @@ export function workflowFromJob(job) {
         uploaded = withUpload(uploaded, { path: name, digest, executable });
         return name;
     };
-    const isDefault = (/** @type {unknown} */ value, /** @type {string} */ name) =>
-        value === null || value === /** @type {TaskJson} */ (DEFAULT_RESOURCES)[name];
-    const tasks = job.tasks.map((spec, at) => {
+    const tasks = job.tasks.map(({ max_memory: mostMemory, max_time: mostTime, ...spec }, at) => {
+        const resources = { ...spec.resources };
+        if (mostMemory > resources.memory) resources.memory = `${readMemory(resources.memory)}..${readMemory(mostMemory)}`;
+        if (mostTime > resources.time) resources.time = `${readTime(resources.time)}..${readTime(mostTime)}`;
         const task = withoutEmptyFields({
             ...spec,
             directory: spec.directory === job.directory ? null : spec.directory,
-            resources: onlyFields(spec.resources ?? {}, (value, name) => !isDefault(value, name)),
+            resources,
             inputs: spec.inputs?.map(pathOrDigest),
         });
         return { task, line: at + 1, comments: [] };

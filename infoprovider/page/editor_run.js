@@ -23,10 +23,14 @@ function confirmRepeat(/** @type {number} */ job) {
     return showDialog("Submit it again?", h("p", {}, `This workflow has been submitted as job ${job}, and has not changed since.`), "No", "Submit again");
 }
 
-/** @returns {Promise<WorkflowProblem[]>} The problems that have prevented the submission. */
-export async function submitWorkflow(/** @type {Editor} */ editor) {
+/**
+ * @param {Editor} editor
+ * @param {number} [resume] A job whose results are taken over.
+ * @returns {Promise<WorkflowProblem[]>} The problems that have prevented the submission.
+ */
+export async function submitWorkflow(editor, resume) {
     const { draft } = editor;
-    if (draft.job !== null && !(await confirmRepeat(draft.job))) return [];
+    if (draft.job !== null && resume === undefined && !(await confirmRepeat(draft.job))) return [];
     await readSitesAndHome(editor);
     const lost = (await findLostUploads(draft.workflow)).map(upload => upload.digest);
     if (lost.length > 0) editor.change({ ...draft.workflow, uploads: draft.workflow.uploads.filter(upload => !lost.includes(upload.digest)) });
@@ -34,10 +38,10 @@ export async function submitWorkflow(/** @type {Editor} */ editor) {
     const { workflow } = draft;
     const problems = findProblems(workflow, editor.sites);
     if (problems.length > 0) return problems;
-    const signature = signatureOf(workflow);
+    const signature = `${resume} ${signatureOf(workflow)}`;
     if (unanswered?.signature !== signature) unanswered = { signature, key: crypto.randomUUID() };
     try {
-        const { id } = await post("/v1/jobs", { ...jobDescriptionOf(workflow, editor.home ?? ""), key: unanswered.key });
+        const { id } = await post("/v1/jobs", { ...jobDescriptionOf(workflow, editor.home ?? ""), resume, key: unanswered.key });
         unanswered = null;
         draft.noteSubmission(id, workflow);
         editor.say(`The workflow is submitted as job ${id}.`);
@@ -49,12 +53,18 @@ export async function submitWorkflow(/** @type {Editor} */ editor) {
     }
 }
 
-/** Reads the state of each step, if the workflow on show has been submitted. */
+/** Reads the state of each step of the job that was last made of this draft. */
 export async function readProgress(/** @type {Editor} */ editor) {
-    const id = editor.draft.job;
-    if (id === null) return;
+    const id = editor.draft.submitted?.job;
+    if (id === undefined) return;
     try {
         const job = /** @type {Job} */ (await get(`/v1/jobs/${id}`));
+        const resumable = job.ended !== null && job.state !== "done" && job.counts.done > 0 ? id : null;
+        if (resumable !== editor.resumable) {
+            editor.resumable = resumable;
+            editor.draw();
+        }
+        if (id !== editor.draft.job) return;
         const before = editor.progress?.job.id === id ? editor.progress : null;
         const isUnchanged = before?.job.version === job.version;
         if (isUnchanged && job.ended !== null) return;
@@ -90,4 +100,12 @@ export function progressCard(/** @type {Editor} */ editor) {
             "The output files stay at the gateway until you run ", h("code", {}, `htcgrid fetch ${job.id}`), " or ",
             h("code", {}, `htcgrid wait ${job.id}`), ". They are then written to ", h("code", {}, format.line(workflow.directory || editor.home)), "."),
     ];
+}
+
+/** @param {Editor} editor @param {(job: number) => void} resume */
+export function resumeOffer({ draft, resumable }, resume) {
+    if (resumable === null || resumable !== draft.submitted?.job) return null;
+    return h("p", {},
+        h("button", { onclick: () => resume(resumable) }, "Run what is left"), " ",
+        remark(`A step that has succeeded in job ${resumable} does not run again, unless you have changed it or a step before it.`));
 }

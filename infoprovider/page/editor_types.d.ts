@@ -74,6 +74,8 @@ interface Editor {
     home: string | null;
     /** The problems that are on show. */
     problems: WorkflowProblem[];
+    /** The submitted job, if it has ended with only some steps done. */
+    resumable: number | null;
     /** The submitted job, as the gateway has last described it. */
     progress: { job: Job; states: State[]; why: Bytes } | null;
     draw(): void;

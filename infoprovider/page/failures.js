@@ -53,7 +53,7 @@ function entry(job, group, refresh) {
         h("span.examples", {}, group.examples.slice(0, EXAMPLES).map(example), group.tasks > EXAMPLES && "…"),
         h("div.buttons", {},
             h("button", { onclick: () => withFailureToast(() => showInputs(job.id, group)) }, "Copy inputs"),
-            hasRunOut && retryWithMoreButton(`${job.id}`, group.reason, job.resources, refresh)));
+            hasRunOut && retryWithMoreButton(`${job.id}`, group.reason, group.examples, refresh)));
 }
 
 /** @param {() => void} refresh It is called after a retry. */

@@ -80,6 +80,18 @@ export function size(/** @type {number} */ bytes) {
     return roughly(bytes / 1024 ** power) + "BKMGT"[power];
 }
 
+export function needs(/** @type {Job["resources"]} */ { cpus, memory, time, mode, nodes, ranks, ...named }) {
+    const isWhole = mode === "co" || nodes > 1;
+    const parts = [
+        isWhole ? countOf(nodes, "whole node") : countOf(cpus, "core"),
+        memory > 0 && size(memory),
+        ranks > 0 && `${countOf(ranks, "rank")} on each`,
+        ...amounts(named),
+        time > 0 && duration(time),
+    ];
+    return parts.filter(Boolean).join(", ");
+}
+
 /** The unit that suits so many tasks a second, and its length in seconds. */
 export function rateUnit(/** @type {number} */ perSecond) {
     if (perSecond >= 1 || perSecond === 0) return { name: "s", seconds: 1 };
@@ -106,11 +118,15 @@ export function counts(/** @type {Partial<Counts>} */ byState) {
     return STATES.flatMap(state => (byState[state] ? `${number(byState[state] ?? 0)} ${state}` : [])).join(", ");
 }
 
+/** The command of a batch script is code that htcgrid has written around it, so this is shown in its place. */
+export const BATCH_SCRIPT = "a batch script";
+
 /** Quotes a command for a shell. A script that is run by `sh -c` or `--shell` is shown as it is. */
 export function command(/** @type {Bytes[]} */ words) {
     const quoted = (/** @type {string} */ word) =>
         /^[\w@%+=:,./{}-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
     const texts = words.map(text);
+    if (texts.some(word => word.includes("htcgrid_script="))) return BATCH_SCRIPT;
     if (texts.slice(0, 3).join(" ") === "/bin/bash --norc -c" && texts[4] === "bash" && texts.length <= 6) {
         // This undoes what libhtcgrid/model/shell_script.cpp has made of {}.
         return texts[3].replace(/^export HTCGRID_VALUE="\$1"; shift; /, "").replace(/("?)\$\{HTCGRID_VALUE\}\1/g, "{}");

@@ -7,7 +7,7 @@ import { create, h, render } from "./dom.js";
 import { failureCard } from "./failures.js";
 import * as format from "./format.js";
 import { workflowGraph } from "./graph.js";
-import { timing, totalOf, workOf } from "./progress.js";
+import { describeShare, lacksResults, timing, totalOf, workOf } from "./progress.js";
 import { poll, refresher } from "./refresh.js";
 import { runTimes } from "./run_times.js";
 import { taskList } from "./task_list.js";
@@ -19,23 +19,11 @@ import { factList, gatewayMessage, jobBadge, jobViewHeading, linkTo, notice, pro
 /** The gateway describes no larger job for the editor. */
 const MAX_EDITED_TASKS = 200;
 
-function describeResources(/** @type {Job["resources"]} */ { cpus, memory, time, mode, nodes, ranks, ...named }) {
-    const isWhole = mode === "co" || nodes > 1;
-    const parts = [
-        isWhole ? format.countOf(nodes, "whole node") : format.countOf(cpus, "core"),
-        memory > 0 && format.size(memory),
-        ranks > 0 && `${format.countOf(ranks, "rank")} on each`,
-        ...format.amounts(named),
-        time > 0 && format.duration(time),
-    ];
-    return parts.filter(Boolean).join(", ");
-}
-
 function progress(/** @type {Job} */ job) {
     const { counts } = job;
     const { unit, done, total, failed } = workOf(job);
     const { words, rate } = timing(job);
-    const share = job.progress ? `: ${unit} ${format.number(done)} of ${format.number(total)}` : `, of ${format.countOf(total, unit)}`;
+    const share = job.progress ? `: ${describeShare(job)}` : `, of ${format.countOf(total, unit)}`;
     const stateEntry = (/** @type {State} */ state) =>
         counts[state] > 0 && h("span", { key: state, class: state }, `${format.number(counts[state])} ${state}`);
     const legend = job.progress
@@ -49,15 +37,16 @@ function progress(/** @type {Job} */ job) {
         h("p.legend", {}, legend));
 }
 
-/** @param {Job} job @param {() => void} refresh */
-function buttons(job, refresh) {
+/** @param {Job} job @param {Summary | null} summary @param {() => void} refresh */
+function buttons(job, summary, refresh) {
     const { id, counts } = job;
     const isPlain = !job.progress && !isCampaign(job);
+    const mayBeCopied = isPlain && totalOf(counts) <= MAX_EDITED_TASKS && format.command(summary?.command ?? []) !== format.BATCH_SCRIPT;
     const link = (/** @type {string} */ href, /** @type {string} */ words) => h("a.button", { key: words, href }, words);
     return [
         isPlain && totalOf(counts) > 1 && [link(`${linkTo(id)}/output`, "Output"), link(`${linkTo(id)}/results`, "Results")],
-        isPlain && totalOf(counts) <= MAX_EDITED_TASKS && link(`#/compose?from=${id}`, "Edit a copy"),
-        counts.failed > 0 && !isCampaign(job) && retryWithMoreButton(`${id}`, null, job.resources, refresh),
+        mayBeCopied && link(`#/compose?from=${id}`, "Edit a copy"),
+        counts.failed > 0 && !isCampaign(job) && retryWithMoreButton(`${id}`, null, [], refresh),
         actionsFor(counts).map(action => actionButton(action, `${id}`, refresh)),
     ];
 }
@@ -70,7 +59,8 @@ function facts(job, summary) {
             ["Submitted", format.dateAndTime(job.submitted, true)],
             ["Started", job.started !== null && format.dateAndTime(job.started, true)],
             ["Ended", job.ended !== null && format.dateAndTime(job.ended, true)],
-            [job.workflow ? "Largest need" : "Each needs", describeResources(job.resources)],
+            [job.workflow && !job.progress ? "Largest step" : "Each needs", format.needs(job.resources)],
+            ["Changes", job.has_changed_tasks && "Some tasks have other settings, which their own views show"],
             ["Site", summary?.site],
             ["Project", format.line(job.project)],
             ["Directory", format.line(summary?.directory ?? "")],
@@ -107,9 +97,12 @@ export function jobView(view, id) {
         const name = format.line(job.name);
         view.setTitle(`Job ${id}: ${name}`);
         render(head,
-            jobViewHeading(job, null, [h("bdi", {}, name), jobBadge(job)], buttons(job, status.now)),
+            jobViewHeading(job, null, [h("bdi", {}, name), jobBadge(job)], buttons(job, summary, status.now)),
             h("section.card.stack", { id: "job" },
-                (job.progress || !isCampaign(job)) && progress(job), job.state !== "done" && why && notice(gatewayMessage(why), job.state), facts(job, summary)));
+                (job.progress || !isCampaign(job)) && progress(job),
+                job.state !== "done" && why && notice(gatewayMessage(why), job.state),
+                lacksResults(job) && why && notice(gatewayMessage(why), "held"),
+                facts(job, summary)));
     }
 
     const explanation = refresher(view, 2000, async () => {

@@ -6,7 +6,7 @@ import { get } from "./api.js";
 import { create, h, render } from "./dom.js";
 import * as format from "./format.js";
 import { chosenState, pageButtons, pageStart } from "./paging.js";
-import { timing, workOf } from "./progress.js";
+import { describeShare, timing, workOf } from "./progress.js";
 import { poll } from "./refresh.js";
 import { cardHeading, jobBadge, linkTo, progressBar, table } from "./widgets.js";
 
@@ -16,9 +16,9 @@ const FILTERS = ["name", "state", "since", "until"];
 
 /** @param {Job} job @param {() => void} refresh */
 function row(job, refresh) {
-    const { unit, done, total, failed } = workOf(job);
+    const { failed } = workOf(job);
     const countsLine = h("span.counts-line", {},
-        `${job.progress ? `${unit} ` : ""}${format.number(done)} of ${format.number(total)}`,
+        describeShare(job),
         failed > 0 && h("span.failed", {}, job.progress ? format.countOf(failed, "failure") : `${format.number(failed)} failed`));
     const actions = actionsFor(job.counts).filter(action => action !== "hold");
     const cells = [

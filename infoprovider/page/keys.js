@@ -28,7 +28,7 @@ function step(/** @type {number} */ direction) {
 
 export function showKeys() {
     const entries = Object.entries(SHORTCUTS).map(([key, [meaning]]) => [h("dt", {}, h("kbd", {}, key)), h("dd", {}, meaning)]);
-    showDialog("Keys", h("dl.keys", {}, entries), "Close");
+    showDialog("Keyboard shortcuts", h("dl.keys", {}, entries), "Close");
 }
 
 export function onKey(/** @type {KeyboardEvent} */ event) {

@@ -107,7 +107,7 @@ function drawMasthead() {
     render(byId("nav"), login && tabs.map(tab => h("a", { "href": tab[0], "aria-current": tab === current && "page" }, tab[1])));
     render(byId("account"), login && [
         h("span.user", {}, format.line(login.user)),
-        h("button.quiet.keys", { onclick: showKeys }, "Keys"),
+        h("button.quiet.keys", { onclick: showKeys }, "Shortcuts"),
         h("button.quiet", { onclick: logOut }, "Log out"),
     ]);
 }

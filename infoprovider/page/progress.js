@@ -25,7 +25,24 @@ export function totalOf(/** @type {Counts} */ counts) {
 /** A farm or a campaign reports its own figures, since its job's tasks are not all of its work. */
 export function workOf(/** @type {Job} */ { progress, counts, workflow }) {
     if (progress) return { ...progress, unit: format.line(progress.unit) };
-    return { unit: workflow ? "node" : "task", done: counts.done, total: totalOf(counts), failed: counts.failed };
+    return { unit: workflow ? "step" : "task", done: counts.done, total: totalOf(counts), failed: counts.failed };
+}
+
+export function isFarm(/** @type {Job} */ job) {
+    return job.progress?.unit === "shard";
+}
+
+/** Whether shards have succeeded on a retry after their farm had ended, so that its output lacks their results. */
+export function lacksResults(/** @type {Job} */ job) {
+    return isFarm(job) && job.state === "done" && workOf(job).failed > 0;
+}
+
+/** A farm's shards end in any order, and so are counted. A campaign has reached a certain day or step. */
+export function describeShare(/** @type {Job} */ job) {
+    const { unit, done, total } = workOf(job);
+    const share = `${format.number(done)} of ${format.number(total)}`;
+    if (!job.progress) return share;
+    return isFarm(job) ? `${share} shards` : `${unit} ${share}`;
 }
 
 /** Records the job's count, and returns the tasks a second, or 0 if that is not known. Time on hold does not count. */

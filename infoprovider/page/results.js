@@ -44,7 +44,7 @@ async function download(/** @type {number} */ job) {
     const parts = [];
     for (let from = /** @type {number | null} */ (0); from !== null; ) {
         /** @type {ResultPage} */
-        const page = await get(`/v1/jobs/${job}/results`, { from, state, limit: 4000 });
+        const page = await get(`/v1/jobs/${job}/results`, { from, state, limit: 4000, whole: 1 });
         if (parts.length === 0) parts.push(page.csv_header);
         if (page.rows.length > 0 && page.csv_header !== parts[0])
             throw new ApiError("conflict", `the tasks have different parameters: use 'htcgrid results ${job} --format jsonl'`);

@@ -6,6 +6,11 @@ import * as format from "./format.js";
 import { histogram, quantile } from "./scales.js";
 import { cardHeading, factList, remark } from "./widgets.js";
 
+/** A label has two digits, so that of 1.05 s would read as 1.1 s. */
+function hasExactLabel(/** @type {number} */ seconds) {
+    return seconds >= 10 ? Number.isInteger(seconds) : Math.abs(seconds - Number(seconds.toPrecision(2))) < 1e-9;
+}
+
 /** @param {import("./refresh.js").View} view */
 export function runTimes(view) {
     const element = create(h("section.card", { id: "run-times" }));
@@ -14,7 +19,7 @@ export function runTimes(view) {
     const chart = makeChart(view, {
         type: "bar",
         datasets: [{ backgroundColor: colour("done", "c0"), borderRadius: 2, categoryPercentage: 1, barPercentage: 0.9 }],
-        x: { offset: false, afterBuildTicks: (/** @type {any} */ axis) => (axis.ticks = edges.map((_, value) => ({ value }))) },
+        x: { offset: false, afterBuildTicks: (/** @type {any} */ axis) => (axis.ticks = edges.flatMap((edge, value) => (hasExactLabel(edge) ? [{ value }] : []))) },
         xTick: position => format.duration(edges[position]),
         tipTitle: ({ dataIndex }) => `${format.duration(edges[dataIndex])} to ${format.duration(edges[dataIndex + 1])}`,
         tipLine: ({ raw }) => format.countOf(raw.y, "task"),

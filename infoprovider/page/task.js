@@ -7,7 +7,7 @@ import * as format from "./format.js";
 import { poll } from "./refresh.js";
 import { timeOf } from "./task_list.js";
 import { taskOutput } from "./task_output.js";
-import { badge, cardHeading, gatewayMessage, jobViewHeading, linkTo, notice, table } from "./widgets.js";
+import { badge, cardHeading, factList, gatewayMessage, jobViewHeading, linkTo, notice, table } from "./widgets.js";
 
 const COLUMNS = ["number:Attempt", "when:Started", "figure:Time", "figure cpu:CPU time", "figure memory:Memory", "host:Host", "cause:Outcome"];
 
@@ -23,6 +23,13 @@ function row(/** @type {Attempt} */ attempt) {
         [outcome, attempt.detail && `: ${format.line(attempt.detail)}`],
     ];
     return { key: attempt.number, cells };
+}
+
+function workCard(/** @type {Task["work"]} */ { command, shell, directory, resources }) {
+    const shown = format.text(shell) || format.command(command);
+    return h("section.card.stack", { key: "work", id: "work" },
+        factList([["Needs", format.needs(resources)], ["Directory", format.line(directory)]]),
+        shown && h("pre.command", { "tabindex": 0, "aria-label": "Command" }, shown));
 }
 
 /** @param {import("./refresh.js").View} view @param {number} id @param {number} index */
@@ -47,13 +54,14 @@ export function taskView(view, id, index) {
         shown = snapshot;
         const actions = [
             task.child_job !== null && h("a.button", { href: linkTo(task.child_job) }, `Open job ${task.child_job}`),
-            task.state === "failed" && task.child_job === null && retryWithMoreButton(target, task.reason, task.work.resources, refresh.now),
+            task.state === "failed" && task.child_job === null && retryWithMoreButton(target, task.reason, [index], refresh.now),
             actionsFor({ [task.state]: 1 }).map(action => actionButton(action, target, refresh.now)),
         ];
         render(element,
             jobViewHeading(job, `${index}`, [h("bdi", {}, job.workflow ? format.line(task.line) : `Task ${target}`), badge(task.state)], actions),
             task.state !== "done" && notice(gatewayMessage(why), task.state),
             !job.workflow && task.line !== null && h("pre.command", { "tabindex": 0, "aria-label": "Its line" }, format.text(task.line)),
+            workCard(task.work),
             task.history.length > 0 && h("section.card", { key: "attempts", id: "attempts" },
                 cardHeading("Attempts"), table("attempts", COLUMNS, task.history.map(row))),
             output.element);

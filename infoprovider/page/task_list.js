@@ -95,7 +95,7 @@ export function taskList(view, id, currentJob) {
         const workflow = hasNames && !progress;
         const columns = [`name:${workflow ? "Node" : "Task"}`, "state:State", "cause:Outcome", "figure:Time", "figure memory:Memory", "host:Host", "words:Last output"];
         render(element,
-            cardHeading(workflow ? "Nodes" : "Tasks", stateChooser(counts, refresh.now)),
+            cardHeading(workflow ? "Steps" : "Tasks", stateChooser(counts, refresh.now)),
             tasks.length > 0
                 ? table("tasks", columns, tasks.map((task, position) => row(id, task, lines[position])))
                 : h("p.empty", {}, `No ${state ?? ""} tasks${from !== null ? " from there on" : ""}.`),

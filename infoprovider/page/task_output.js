@@ -5,6 +5,7 @@ import { withFailureToast } from "./dialog.js";
 import { create, h, render } from "./dom.js";
 import * as format from "./format.js";
 import { STREAM_TITLES, describeMissing, outputOfTask, textOf } from "./output.js";
+import { isFarm } from "./progress.js";
 import { textCard } from "./text_card.js";
 import { cardHeading, linkTo, remark } from "./widgets.js";
 
@@ -82,6 +83,9 @@ export function taskOutput(id) {
         if (task.attempts === 0) return render(element);
         /** @type {[TaskOutput | undefined, { files: StreamFile[] }]} */
         const [output, { files }] = await Promise.all([outputOfTask(id, task.index, "none"), get(`/v1/jobs/${id}.${task.index}/stream-files`)]);
+        const isPurged = output?.overflow.some(rest => !rest.path && rest.size === 0);
+        if (isFarm(job) && task.state === "done" && isPurged)
+            return render(element, h("p.empty", {}, "Its result has been moved into the farm's output file."));
         const shown = await Promise.all([
             ...(output ? [capturedCard(task, output, "stderr"), capturedCard(task, output, "stdout")] : []),
             ...files.map(file => fileCard(job, task, file)),

@@ -16,7 +16,7 @@ export const MAX_MATCHES = 200;
 
 export function describeMatches(/** @type {number} */ count) {
     if (count === 0) return "No line has that.";
-    return count === MAX_MATCHES ? `These are the first ${count} lines that have it.` : `It is in ${format.countOf(count, "line")}.`;
+    return count === MAX_MATCHES ? `These are the first ${count} lines that have it.` : `${format.countOf(count, "matching line")}.`;
 }
 
 /**

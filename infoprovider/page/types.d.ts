@@ -24,6 +24,7 @@ interface Job {
     mean_run_time: number | null;
     progress: { unit: string; done: number; total: number; failed: number; pace: number | null } | null;
     part_of: number | null;
+    has_changed_tasks: boolean;
     submitted_by: { job: number } | null;
 }
 
@@ -51,7 +52,7 @@ interface Task extends Ending {
     history: Attempt[];
     child_job: number | null;
     /** It is there only on request. */
-    work: { resources: Job["resources"] };
+    work: { command: Bytes[]; shell: Bytes; directory: Bytes; resources: Job["resources"] };
 }
 
 interface TaskOutput {

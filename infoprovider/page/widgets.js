@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { totalOf, workOf } from "./progress.js";
+import { describeShare, isFarm, lacksResults, totalOf, workOf } from "./progress.js";
 
 /** @typedef {import("./dom.js").Content} Content */
 
@@ -17,13 +17,16 @@ export function badge(state, word = state) {
 }
 
 export function jobBadge(/** @type {Job} */ job) {
+    if (lacksResults(job)) return badge("held", "incomplete");
     return job.stopping > 0 && job.state === "running" ? badge("running", "stopping") : badge(job.state);
 }
 
 export function progressBar(/** @type {Job} */ job) {
-    const { unit, done, total } = workOf(job);
-    const counts = job.progress ? { ...format.NO_COUNTS, done, waiting: total - done } : job.counts;
-    const words = job.progress ? `${unit} ${format.number(done)} of ${format.number(total)}` : format.counts(counts);
+    const { done, total } = workOf(job);
+    // A campaign's failures are legs that have run again, and so are no share of its work.
+    const failed = isFarm(job) ? workOf(job).failed : 0;
+    const counts = job.progress ? { ...format.NO_COUNTS, done, failed, waiting: total - done - failed } : job.counts;
+    const words = job.progress ? describeShare(job) : format.counts(counts);
     const attributes = {
         "role": "progressbar",
         "aria-label": "Work that is done",

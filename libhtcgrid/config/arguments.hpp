@@ -36,7 +36,8 @@ public:
     }
 
     std::string make_option_usage(const CLI::Option* option) const override {
-        return option->get_name(true) + (option->get_expected_max() > 1 ? "..." : "");
+        const std::string usage = option->get_name(true) + (option->get_expected_max() > 1 ? "..." : "");
+        return option->get_required() ? usage : "[" + usage + "]";
     }
 
     std::string make_option_opts(const CLI::Option* option) const override {

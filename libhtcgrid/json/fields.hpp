@@ -27,7 +27,7 @@ BOOST_DESCRIBE_STRUCT(JobProgress, (), (unit, done, total, failed, pace))
 BOOST_DESCRIBE_STRUCT(JobStatus, (),
                       (id, state, counts, name, owner, project, priority, resources, submitted, started,
                        ended, stopping, version, key, workflow, submitted_by, open, work, notice,
-                       mean_run_time, progress, part_of))
+                       mean_run_time, progress, part_of, has_changed_tasks))
 BOOST_DESCRIBE_STRUCT(Attempt, (),
                       (number, host, started, ended, reason, exit_code, signal, cpu_time, peak_memory, detail,
                        site, work))
@@ -73,10 +73,7 @@ BOOST_DESCRIBE_STRUCT(GroupedGraph, (), (groups, edges))
 BOOST_DESCRIBE_STRUCT(ResultPage, (), (columns, rows, csv_header, csv_rows, next))
 BOOST_DESCRIBE_STRUCT(StreamFile, (), (stream, path, site, size, problem))
 BOOST_DESCRIBE_STRUCT(StreamFiles, (), (files))
-BOOST_DESCRIBE_STRUCT(DescribedTask, (),
-                      (name, after, command, shell, resources, site, environment, directory, stdin_path,
-                       stdout_path, stderr_path, inputs, outputs, container))
-BOOST_DESCRIBE_STRUCT(DescribedJob, (), (name, directory, tasks))
+BOOST_DESCRIBE_STRUCT(DescribedJob, (), (name, directory, tasks, left_out))
 BOOST_DESCRIBE_STRUCT(GraphNode, (), (index, name, state))
 BOOST_DESCRIBE_STRUCT(JobGraph, (), (nodes, edges, is_whole))
 
@@ -139,12 +136,6 @@ template <>
 inline constexpr const char* json_name<&Work::stdout_path> = "stdout";
 template <>
 inline constexpr const char* json_name<&Work::stderr_path> = "stderr";
-template <>
-inline constexpr const char* json_name<&DescribedTask::stdin_path> = "stdin";
-template <>
-inline constexpr const char* json_name<&DescribedTask::stdout_path> = "stdout";
-template <>
-inline constexpr const char* json_name<&DescribedTask::stderr_path> = "stderr";
 template <>
 inline constexpr const char* json_name<&TaskOutput::out> = "stdout";
 template <>

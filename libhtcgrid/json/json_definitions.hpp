@@ -28,8 +28,10 @@ struct Json {
     }
 };
 
+/// A request with tasks and parameters, either of which may be a very long list.
 template <class Message>
-concept HasTaskList = std::same_as<decltype(Message::tasks), std::vector<TaskSpec>>;
+concept HasTaskList = std::same_as<decltype(Message::tasks), std::vector<TaskSpec>> &&
+                      std::same_as<decltype(Message::parameters), std::vector<ParameterTable>>;
 
 inline Parsed parse_text(std::string_view text, std::string_view subject) {
     try {

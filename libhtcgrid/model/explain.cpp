@@ -125,8 +125,9 @@ std::string remedy(const TaskFacts& facts) {
         (reason == Reason::exit || reason == Reason::signal)) {
         return facts.task.history.back().detail.empty()
                    ? fmt::format(
-                         "It printed no error that htcgrid still has. Any message was purged, or went to a "
-                         "file of its own, such as a batch script's output; {}.",
+                         "htcgrid has no error message from it: it printed none, or wrote it to a file of "
+                         "its own, "
+                         "or its output has been purged; {}.",
                          retry)
                    : fmt::format("Fix the cause; {}.", retry);
     }
@@ -494,6 +495,14 @@ std::string explain_job(const TaskFacts& facts) {
     if (facts.job.state == TaskState::done && counts.done < counts.total())
         return fmt::format("Job {} is done, because its final task or an abort rule has decided so, with {}.",
                            id, format_counts(counts));
+    if (const auto& progress = facts.job.progress;
+        facts.job.state == TaskState::done && progress && progress->failed > 0 &&
+        progress->done + static_cast<double>(progress->failed) <= progress->total) {
+        return fmt::format(
+            "Job {0} has run all its tasks, but its output still lacks the results of {1}. "
+            "Run 'htcgrid wait {0}' to put them there.",
+            id, count_of(progress->failed, progress->unit));
+    }
     if (counts.total() == 1 || facts.job.state == TaskState::done) {
         return fmt::format("Job {} {}", id, describe_state_and_outage(facts));
     }

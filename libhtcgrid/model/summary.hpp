@@ -19,7 +19,7 @@ struct JobSummary {
     std::vector<Duration>
         run_times;  ///< The run times of a sample of the tasks that are done, the shortest first.
     std::optional<std::int64_t> peak_memory;  ///< The highest peak of all attempts.
-    std::optional<Duration> longest;          ///< The longest of all attempts that have succeeded.
+    std::optional<Duration> longest;          ///< The longest of all attempts that were not lost.
     std::int64_t ungrouped =
         0;  ///< How many failed tasks are not in `failures` yet. Later requests group them.
 };
@@ -59,29 +59,12 @@ struct StreamFiles {
     std::vector<StreamFile> files;
 };
 
-/// A task as it would run now, in the terms of a file of tasks.
-struct DescribedTask {
-    std::string name;
-    std::vector<std::string> after{};
-    std::vector<std::string> command{};
-    std::string shell{};
-    Resources resources = Resources();
-    std::string site{};
-    std::map<std::string, std::string>
-        environment{};  ///< The variables that were given, and not those inherited.
-    std::string directory{};
-    std::string stdin_path{};
-    std::string stdout_path{};
-    std::string stderr_path{};
-    std::vector<InputFile> inputs{};
-    std::vector<std::string> outputs{};
-    std::optional<Container> container{};
-};
-
+/// A job's tasks as they would run now, for a user who wants to submit them again with changes.
 struct DescribedJob {
     std::string name;
     std::string directory;
-    std::vector<DescribedTask> tasks;
+    std::vector<TaskSpec> tasks{};
+    std::vector<std::string> left_out{};  ///< The job's settings that its tasks cannot carry, in words.
 };
 
 }  // namespace htcgrid

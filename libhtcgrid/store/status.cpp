@@ -28,7 +28,7 @@ std::vector<JobStatus> read_jobs(db::Connection& connection, const std::optional
         const Amounts pools = read_request(row, job.resources);
         job.resources.named.merge(pools.as_numbers());
         row.read(job.submitted, job.started, job.ended, job.version, job.stopping, job.key, job.workflow,
-                 job.notice, job.mean_run_time, job.part_of);
+                 job.notice, job.mean_run_time, job.part_of, job.has_changed_tasks);
         job.counts = with_child_jobs_running(job.counts, row.next<std::int64_t>());
         const auto openness = row.next<Openness>();
         job.open = is_open(openness);

@@ -5,6 +5,7 @@
 
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/model/states.hpp"
+#include "libhtcgrid/model/work.hpp"
 #include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "schemas/status.sql.hpp"
@@ -137,8 +138,11 @@ JobSummary JobSummaries::summary(db::Connection& connection, const std::string& 
                    .peak_memory = outline.peak_memory,
                    .longest = outline.longest,
                    .ungrouped = std::max<std::int64_t>(status.counts.failed - failures.size(), 0)};
-        const Work work = job_status_with_work(connection, owner, job).work.value_or(Work{});
-        if (!status.workflow)
+        Work work = job_status_with_work(connection, owner, job).work.value_or(Work{});
+        // A job that reports its progress may have got all its tasks later, with one command.
+        if (status.progress && work.command.empty() && work.shell.empty())
+            work = work_of_job(read_shared_spec(connection, {job, outline.last_index}));
+        if (!status.workflow || status.progress)
             summary.command =
                 work.shell.empty() ? work.command : std::vector<std::string>{"bash", "-c", work.shell};
         add_run_times(connection, job, outline, summary);

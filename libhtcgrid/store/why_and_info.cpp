@@ -79,11 +79,22 @@ std::optional<std::string> find_share_limit(db::Connection& connection, const Ta
                          charge_of(demand.resources, fewest_node_cores(facts.snapshot.sites)));
 }
 
+/// Returns the query for the task that best explains the state of the whole job.
+TaskQuery representative_task(db::Connection& connection, const JobStatus& job) {
+    const TaskState state = representative_state(job.counts);
+    if (state == TaskState::waiting) {
+        // A task's child job may itself be waiting, and is then what holds up the others.
+        const std::vector<TaskSpan> in_child_jobs = read_spans_in_child_jobs(connection, job.id, 0);
+        if (!in_child_jobs.empty()) return {.from = in_child_jobs.front().indices.first, .limit = 1};
+    }
+    return {.limit = 1, .state = state};
+}
+
 TaskFacts gather(db::Connection& connection, const std::string& owner, const Target& target,
                  const GatewayFacts& gateway) {
     TaskFacts facts{.job = job_status(connection, owner, target.job), .gateway = gateway};
-    TaskQuery query{.from = target.index.value_or(0), .limit = 1};
-    if (!target.index) query.state = representative_state(facts.job.counts);
+    const TaskQuery query = target.index ? TaskQuery{.from = *target.index, .limit = 1}
+                                         : representative_task(connection, facts.job);
     const TaskPage page = read_tasks(connection, target.job, query);
     if (page.tasks.empty() || (target.index && page.tasks.front().index != target.index))
         fail_no_such(target);

@@ -2,23 +2,23 @@
 
 -- The job under which this one is listed, such as the campaign whose allocation it holds.
 alter table job add part_of bigint;
+create index job_by_main_job on job (part_of) where part_of is not null;
 
--- A part that outlives its main job is listed by itself until it ends, since it may be holding an allocation.
+-- A part that outlives its main job is listed by itself, since it may be holding an allocation or output.
 create function main_job_of(part job) returns bigint
 language sql stable
-return case when part.ended_at is not null or exists (select from job where id = part.part_of and ended_at is null)
-            then part.part_of end;
+return (select id from job where id = part.part_of and (ended_at is null or part.ended_at is not null));
 
 -- What a job that stands for more than its own tasks has reported (libhtcgrid/store/job_reports.hpp).
 alter table job add progress_unit text, add progress_done double precision, add progress_total double precision,
                 add progress_failed bigint, add progress_pace_us bigint;
 
--- The longest attempt that has succeeded.
+-- The longest attempt. One that was lost does not count, since its end is not known.
 alter table job_record add longest_us bigint;
 
 update job_record
 set longest_us = (select max(1000000 * extract(epoch from ended_at - started_at)) from attempt
-                  where attempt.job_id = job_record.job_id and reason is null)
+                  where attempt.job_id = job_record.job_id and reason is distinct from 'launcher_lost')
 where number = 0;
 
 -- The tasks that are stored as waiting, and shown as running, because a child job does their work.

@@ -20,14 +20,20 @@ where owner = $1 and job.id >= $2 and (cardinality($3::text[]) = 0 or name = any
 order by job.id limit $5;
 
 -- name: read_listed_spans
--- The first $4 spans of the jobs $1 in the states $2, from the index $3 of the first job. A claim is a span of one.
+-- The first $4 spans of the jobs $1 in the states $2, from the index $3 of the first job. A claim is a span of one,
+-- and so is a task whose child job is running.
 select wanted.job, span.*
 from unnest($1::bigint[]) with ordinality as wanted (job, position),
      lateral (values (case when position = 1 then $3::integer else 0 end)) as start (index),
+     lateral (select array(select index from tasks_in_child_jobs(wanted.job)) offset 0) as in_child_jobs (indices),
      lateral (select found.* from unnest($2::task_state[]) as listed (state),
                    lateral (select first_index, last_index, step, state, reason, attempts from span_by_state
                             where job_id = wanted.job and state = listed.state and last_index >= start.index
-                            order by last_index limit $4) as found
+                            order by last_index limit $4 + cardinality(in_child_jobs.indices)) as found
+              where array_position(in_child_jobs.indices, found.first_index) is null
+              union all
+              select task.index, task.index, 1, 'running', null, 1 from unnest(in_child_jobs.indices) as task (index)
+              where task.index >= start.index and 'running' = any ($2::task_state[])
               union all
               select task_index, task_index, 1, state, null, attempt - (started_at is null)::integer
               from (select * from claim where job_id = wanted.job and task_index >= start.index offset 0) as claim,

@@ -65,7 +65,7 @@ records as (
         longest_us = greatest(job_record.longest_us, more.longest_us)
     from (select job, sum(tasks) as tasks, sum(core_seconds) as core_seconds, sum(cpu_us) as cpu_us,
                  min(started) as started, max(peak_memory) as peak_memory,
-                 max(longest_us) filter (where reason is null) as longest_us
+                 max(longest_us) filter (where reason is distinct from 'launcher_lost') as longest_us
           from sums group by job) as more,
          lateral (select ctid from job_record where job_id = job and number = 0 offset 0) as found
     where job_record.ctid = found.ctid)

@@ -92,7 +92,8 @@ Response list_failed_tasks(Call& call) {
 }
 
 Response show_results(Call& call) {
-    return json(store::result_page(call.connection, call.owner, call.job(), call.task_query()));
+    return json(store::result_page(call.connection, call.owner, call.job(), call.task_query(),
+                                   call.flag("whole") ? store::LongOutput::whole : store::LongOutput::note));
 }
 
 Response show_description(Call& call) {

@@ -351,7 +351,7 @@ void take_down(const Home& home) {
     for (const fs::path& path : {home.temporary_users(), home.gateway_batch_job(), home.host_ports()})
         remove_tree(path);
     ownership.release_if_stopped();
-    print_line(was_up ? "htcgrid is down. Unfinished jobs go on at the next 'htcgrid up'."
+    print_line(was_up ? "htcgrid is down. Any unfinished jobs go on at the next 'htcgrid up'."
                       : "htcgrid is not running.");
 }
 

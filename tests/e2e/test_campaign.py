@@ -318,3 +318,5 @@ def test_a_retry_of_a_campaign_that_has_given_up_or_was_stopped_goes_on(grid, ca
     [listed] = grid.json("list")["jobs"]
     assert [listed["progress"][name] for name in ("done", "total", "failed")] == [3, 3, 1]
     assert {part["part_of"] for part in grid.json("list", "--parts")["jobs"]} == {None, job}
+    grid.cli("purge", job)
+    assert grid.json("list", "--parts")["jobs"] == []

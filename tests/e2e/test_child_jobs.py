@@ -47,7 +47,10 @@ def test_a_node_runs_for_as_long_as_its_child_job_does(nested):
         assert [task["line"] for task in grid.json("status", OUTER, "--state", state)["tasks"]] == nodes
     node = first_node(grid)
     assert node["child_job"] == MIDDLE and [attempt["ended"] for attempt in node["history"]] == [None]
-    assert f"runs as job {MIDDLE}" in grid.text("why", f"{OUTER}.1")
+    for target in (OUTER, f"{OUTER}.1"):
+        assert f"runs as job {MIDDLE}" in grid.text("why", target)
+    for state, listed in (("R", "1_1\n"), ("PD", "1_2\n1_3\n")):
+        assert grid.call("htcgrid-slurm", "squeue", "-hr", "-t", state, "-o", "%i").stdout.decode() == listed
 
     grid.cli("hold", OUTER)
     assert grid.json("status", OUTER)["state"] == "held" and grid.counts(OUTER) == {"held": 3}

@@ -80,7 +80,7 @@ def test_it_has_the_routes_of_the_server_and_says_who_may_use_them():
 
 def test_it_has_every_field_and_word_that_the_server_reads_or_writes():
     only_of_commands = set("FarmStatus FailedShard Exports StreamEvent TrialReport PageAddress".split())
-    only_of_commands |= {"Finding", "Report", "SiteMatch", "Layout", "ComponentPlace"}
+    only_of_commands |= {"Finding", "Report", "SiteMatch", "LayoutReport", "ComponentPlace"}
     only_of_commands |= {"ClusterInfo", "ClusterList", "CommandExports"}
     text = source("libhtcgrid/json/fields.hpp") + source("libhtcgrid/model/task_fields.hpp")
     text += source("libhtcgrid/json/admin.cpp")
@@ -210,7 +210,7 @@ def tour_page(call, grid):
     second = {"name": "b", "after": ["a"], "shell": "true", "environment": ["A=b"]}
     second["container"] = LIMITS["container"]
     job = call("submitJob", body={"tasks": [first, second], "hold": True})["id"]
-    assert [task["after"] for task in call("getDescription", job)["tasks"]] == [[], ["a"]]
+    assert [task.get("after") for task in call("getDescription", job)["tasks"]] == [None, ["a"]]
     assert call("getGroupedGraph", job)["edges"] == [{"parent": 0, "child": 1}]
     call("reportProgress", job, body={**PROGRESS, "earlier_jobs": [failed]})
     assert call("getJob", job)["progress"] == PROGRESS and call("getJob", failed)["part_of"] == job

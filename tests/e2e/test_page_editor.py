@@ -448,6 +448,37 @@ def test_inputs_are_uploaded_and_outputs_are_fetched(grid, browser, editor):
     assert {name: grid.read(name) for name in results} == results
 
 
+def test_what_is_left_runs_after_a_failed_step_is_corrected(grid, browser, editor):
+    editor.add("first", "echo first >> ran")
+    editor.add("second", "exit 1")
+    editor.drag_arrow("first", "second")
+    grid.cli("wait", editor.submit(), status=1)
+    editor.box("second").click()
+    editor.fill(command="echo second >> ran")
+    browser.click("Run what is left")
+    until(lambda: editor.boxes() == ["first: done", "second: done"])
+    assert grid.read("ran") == "first\nsecond\n"
+    browser.click("Start afresh")
+    editor.add("other", "true")
+    assert browser.texts("#run") == [""]
+
+
+def test_a_copy_has_every_setting_of_its_tasks_and_names_those_of_the_whole_job(grid, editor):
+    own = ["--retries", 2, "--priority", 5, "--memory", "100M..400M", "--time", "1m..4m", "--pin"]
+    grid.cli("run", *own, "--max-running", 1, "--array", "1-2", "--env", "N={#}", "--shell", "echo $N")
+    editor.browser.go("#/compose?from=1")
+    editor.says("The copy does not have: the variables and limits of the shell")
+    editor.says("--max-running 1.")
+    editor.box("task2").click()
+    shown = [editor.value(f"step-{field}") for field in ("retries", "memory", "time")]
+    assert shown == ["2", "100M..400M", "1m..4m"]
+    for job in (editor.submit(), editor.run_saved_file()):
+        grid.cli("wait", job)
+        assert grid.text("cat", job) == "1\n2\n"
+        original, copy = (grid.api("GET", f"/v1/jobs/{one}/description")[1]["tasks"] for one in (1, job))
+        assert copy == original and (copy[0]["priority"], copy[0]["pin"]) == (5, True)
+
+
 def test_a_job_opens_as_a_starting_point(grid, browser, editor):
     tasks = [
         {"name": "read", "command": ["cat", "data"], "inputs": ["data"], "resources": {"memory": "64M"}},
@@ -470,7 +501,8 @@ def test_a_job_opens_as_a_starting_point(grid, browser, editor):
         assert grid.text("cat", job) == "sent once\nsent once\nkept\n"
 
     large = grid.submit("--hold", "--array", "1-201", "--", "true")
-    for job, message in ((large, "200"), (99, "no job 99")):
+    from_zero = grid.submit("--hold", "--array", "0-3", "--", "true")
+    for job, message in ((large, "200"), (from_zero, "other indices"), (99, "no job 99")):
         browser.go(f"#/compose?from={job}")
         editor.says(message)
         assert editor.arrows() == ["read to task2"]

@@ -106,7 +106,7 @@ def test_a_sub_dag_shows_as_running_and_a_retry_inside_it_finishes_the_workflow(
     browser.click("Retry job 2")
     browser.sees("Done", "h1")
     browser.click("1", ".trail a")
-    browser.sees("100% done, of 2 nodes", "#job")
+    browser.sees("100% done, of 2 steps", "#job")
     assert grid.read("ran").split() == ["a", "b", "b", "c"]
 
 

@@ -54,7 +54,7 @@ def test_long_output_is_read_from_its_start_searched_and_downloaded(grid, browse
     browser.sees("bytes 102,401 to", "#stdout")
     assert printed.decode().startswith(first + browser.find("#stdout pre").get_attribute("textContent"))
     browser.find("#stdout input").send_keys("É25000", Keys.ENTER)
-    browser.sees("It is in 11 lines", "#stdout")
+    browser.sees("11 matching lines", "#stdout")
     browser.click("Line 250,009")
     until(lambda: browser.texts("#stdout pre")[0].startswith("é250009 é250010"))
     assert browser.download("Download all", "1.1.stdout.txt") == printed
@@ -70,7 +70,7 @@ def test_a_whole_jobs_output_is_paged_searched_and_downloaded(grid, browser):
     assert "task 80" in browser.sees("Read all 1.9M", "#printed")
     assert browser.download("Download all", "1.stdout.txt") == printed
     browser.press("/", "NEEDLE", Keys.ENTER)
-    browser.sees("It is in 1 line. 1.70 needle", "#printed")
+    browser.sees("1 matching line. 1.70 needle", "#printed")
     browser.go("#/jobs/1/output?stream=stderr")
     assert browser.sees("warning", "#printed") == "1.70 warning"
 
@@ -122,7 +122,7 @@ def test_failures_are_grouped_by_message_and_retried_with_more(grid, browser):
         browser.driver.find_element("xpath", f"//li[a='{cause}']//button[.='Retry with more…']").click()
 
     open_retry("Out of memory")
-    assert browser.find("#dialog-memory").get_attribute("value") == "128M"
+    assert int(browser.find("#dialog-memory").get_attribute("value").removesuffix("M")) >= 128
     browser.fill(**{"dialog-memory": "512" + Keys.ENTER})
     browser.sees("Give a size with its unit", "dialog")
     browser.fill(**{"dialog-memory": "512M" + Keys.ENTER})
@@ -149,22 +149,67 @@ def test_a_sweeps_results_are_a_table_that_downloads_as_the_command_prints_it(gr
     until(lambda: browser.texts("#results td:first-child") == ["13", "14"])
 
 
+def test_the_downloaded_results_have_long_outputs_whole_or_are_refused(grid, browser):
+    for lines in (20_000, 300_000):
+        grid.cli("wait", grid.submit("--array", "1-2", "--shell", f"seq {{}} {lines}"))
+    browser.open(link(grid))
+    browser.go("#/jobs/1/results")
+    browser.sees("see 'htcgrid cat 1.1'", "#results")
+    printed = grid.cli("results", 1, "--output", "--format", "csv").stdout
+    assert browser.download("Download CSV", "1.results.csv") == printed and len(printed) > 200_000
+    status, refusal = grid.api("GET", "/v1/jobs/2/results?whole=1")
+    assert status == 413 and "htcgrid results 2 --output --format csv" in str(refusal)
+
+
 def test_a_farm_is_one_entry_with_its_share_done_and_its_failures(grid, browser):
     program = f"read n; [ $n != 2 ] || [ -e mended ] || exit 3; [ $n -le 6 ] || {{ {GATED[2]}; }}; echo $n"
     grid.write({"in.txt": "".join(f"{n}\n" for n in range(1, 11)), "work": f"#!/bin/sh\n{program}"})
     command = ["htcgrid", "farm", "-i", "in.txt", "-o", "out", "--records=1", "--retries=0", "--", "./work"]
     farm = grid.start(*command)
     browser.open(link(grid))
-    assert " left" in browser.sees("farm out Running shard 5 of 10 1 failure", "#jobs")
+    assert " left" in browser.sees("farm out Running 5 of 10 shards 1 failure", "#jobs")
     farm.terminate()
     farm.wait()
     browser.sees("farm out Failed", "#jobs")
     grid.write({"mended": ""})
     grid.open_gate()
     grid.call(*command)
-    browser.sees("farm out Done shard 10 of 10", "#jobs")
-    assert names(browser) == ["farm out"] and "shard 10 of 10" in grid.text("list")
+    browser.sees("farm out Done 10 of 10 shards", "#jobs")
+    assert names(browser) == ["farm out"] and "10 of 10 shards" in grid.text("list")
     assert [len(grid.json("list", *more)["jobs"]) for more in ([], ["--parts"])] == [1, 2]
+    grid.cli("purge", "last")
+    assert grid.json("list", "--parts")["jobs"] == []
+
+
+def test_a_farm_that_is_retried_on_the_page_is_incomplete_until_its_results_are_merged(grid, browser):
+    grid.write({"in.txt": "1\n2\n", "work": "#!/bin/sh\nread n; [ $n = 1 ] || [ -e mended ] && echo $n"})
+    grid.cli("farm", "-i", "in.txt", "-o", "out", "--records=1", "--retries=0", "--", "./work", status=1)
+    grid.write({"mended": ""})
+    browser.open(link(grid, "last"))
+    browser.sees("work", "#job pre")
+    browser.click("Retry", "button.retry")
+    browser.sees("Incomplete", "h1")
+    browser.sees("still lacks the results of 1 shard. Run htcgrid wait 1", "#job")
+    grid.cli("wait", 1)
+    browser.sees("Done", "h1")
+    assert grid.read("out") == "1\n2\n" and grid.text("why", 1) == "Job 1 is done.\n"
+    browser.go("#/jobs/1.1")
+    browser.sees("moved into the farm's output file")
+
+
+def test_retry_with_more_starts_from_the_limit_that_the_tasks_have_now(grid, browser):
+    grid.cli("run", "--array", "1-3", "--time", "1s", "--shell", "[ {} = 1 ] || sleep 60", status=1)
+    grid.cli("retry", 1, "--time", "2s")
+    grid.cli("wait", 1, status=1)
+    assert "some tasks have other settings" in grid.text("status", 1)
+    assert grid.api("GET", "/v1/jobs/1/summary")[1]["longest"] >= 2
+    browser.open(link(grid, "last"))
+    browser.sees("Some tasks have other settings", "#job")
+    browser.click("Retry with more…", "#failures button")
+    assert browser.find("#dialog-time").get_attribute("value") == "4s"
+    browser.press(Keys.ESCAPE)
+    browser.go("#/jobs/1.2")
+    assert "sleep 60" in browser.sees("Needs 1 core, 2 s", "#work")
 
 
 def test_the_owner_drains_and_resumes_by_keyboard(grid, browser):

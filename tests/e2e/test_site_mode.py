@@ -135,7 +135,7 @@ def test_a_user_who_is_shut_out_leaves_no_partition_and_no_problem_behind(machin
     site.add("--env", "LD_LIBRARY_PATH=/opt/lib", "--setup", "export SEEN=$LD_LIBRARY_PATH")
     assert site.ann.text("run", "--", "printenv", "SEEN") == "/opt/lib\n"
     job = site.bob.submit("--", "true")
-    until(lambda: "is queued" in site.bob.text("why", job))
+    until(lambda: "bob" in machine.squeue("-o", "%u"))
     with shut_out(site, "bob"):
         until(lambda: machine.squeue("-o", "%u") == ["ann"])
         assert site.ann.json("info")["problem"] is None

@@ -47,7 +47,7 @@ def test_the_command_that_why_gives_helps_and_descendants_go_on(grid):
     grid.cli(*shlex.split(advice))
     grid.cli("wait", first, second)
     assert grid.reasons(first) == [[None], ["out_of_memory", None]]
-    assert "Try 1 had 1 core, 100M." in grid.text("status", f"{first}.2")
+    assert "Attempt 1 had 1 core, 100M." in grid.text("status", f"{first}.2")
 
 
 def test_a_range_doubles_a_limit_without_using_up_retries(grid):

@@ -84,8 +84,8 @@ def test_failures(grid):
     assert grid.text("cat", f"{loud}.1", "--stderr", status=None) == "oops\n"
     grid.cli("purge", f"{loud}.1")
     silent = (
-        "It printed no error that htcgrid still has. Any message was purged, or went to a file of its own, "
-        "such as a batch script's output"
+        "htcgrid has no error message from it: it printed none, or wrote it to a file of its own, "
+        "or its output has been purged"
     )
     expect(grid, {loud: f"{silent}; {RETRY}."})
 

@@ -99,6 +99,8 @@ struct JobStatus {
     std::optional<JobProgress> progress{};
     /// The job under which it is listed. It is absent while this job is unfinished and that one is not.
     std::optional<JobId> part_of{};
+    /// Whether `update`, `retry` or a range has given some tasks other settings than `resources` and `work`.
+    bool has_changed_tasks = false;
 };
 
 struct Attempt {
