@@ -107,5 +107,5 @@ export function resumeOffer({ draft, resumable }, resume) {
     if (resumable === null || resumable !== draft.submitted?.job) return null;
     return h("p", {},
         h("button", { onclick: () => resume(resumable) }, "Run what is left"), " ",
-        remark(`A step that has succeeded in job ${resumable} does not run again, unless you have changed it or a step before it.`));
+        remark(`A step that has succeeded in job ${resumable} does not run again, unless its command, files or arrows have changed, or a step before it runs again.`));
 }

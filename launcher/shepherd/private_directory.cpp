@@ -37,11 +37,12 @@ void rename_for_next_task(ReusableDirectory& directory) {
 
 void prepare_private_directory(ReusableDirectory& directory, TaskProcess& process, const TaskSpec& spec,
                                const wire::RunTask& order) {
+    const std::string content = fmt::format("{}", fmt::join(std::views::keys(spec.private_files), "/"));
     fs::path path = new_private_path(temporary_root(process.environment));
-    if (directory.has_unused_name() && directory.current().root().parent_path() == path.parent_path())
+    if (directory.has_unused_name() && directory.content() == content &&
+        directory.current().root().parent_path() == path.parent_path())
         path = directory.current().root();
-    if (!directory.prepare(path, fmt::format("{}", fmt::join(std::views::keys(spec.private_files), "/"))) &&
-        ::mkdir((path / "tmp").c_str(), 0700) != 0)
+    if (!directory.prepare(path, content) && ::mkdir((path / "tmp").c_str(), 0700) != 0)
         fail_on_file("create the directory", path / "tmp");
     const PrivateValues values{.private_directory = path,
                                .directory = process.directory,

@@ -24,6 +24,7 @@ public:
     void rename_in_advance(const fs::path& path);
     /// Whether no task has had the directory under its present name.
     [[nodiscard]] bool has_unused_name() const { return has_unused_name_; }
+    [[nodiscard]] const std::string& content() const { return content_; }
 
     /// Gives a file at the top of the directory this text, which may differ from the last task's.
     void write_file(const std::string& name, std::string text);

@@ -46,13 +46,14 @@ TaskSpec describe_task(const StoredTask& stored, TaskSpec task, const Work& work
     return task;
 }
 
-/// The store keeps these two in its own columns, and not in the task's description.
-void add_priority_and_retries(db::Connection& connection, const Target& target, TaskSpec& task) {
-    const db::Rows rows = connection.run(sql::read_priority_and_retries, target.job, target.index);
+/// The store keeps these in its own columns. Its list of sites has only those of the right architecture.
+void add_scheduling(db::Connection& connection, const Target& target, TaskSpec& task) {
+    const db::Rows rows = connection.run(sql::read_task_scheduling, target.job, target.index);
     db::Row row = rows.front();
     const auto unless_zero = [](int value) { return value == 0 ? std::nullopt : std::optional{value}; };
     task.priority = unless_zero(row.next<int>());
     task.retries = unless_zero(row.next<int>());
+    if (auto sites = row.next<std::string>(); !sites.empty()) task.site = std::move(sites);
 }
 
 std::vector<std::string> settings_left_out(db::Connection& connection, const JobStatus& job,
@@ -62,9 +63,10 @@ std::vector<std::string> settings_left_out(db::Connection& connection, const Job
     bool has_throttles = false;
     bool has_mail = false;
     bool has_parent_jobs = false;
+    bool runs_once = false;
     connection.run(sql::read_whole_job_settings, job.id)
         .front()
-        .read(max_running, max_failures, has_throttles, has_mail, has_parent_jobs);
+        .read(max_running, max_failures, has_throttles, has_mail, has_parent_jobs, runs_once);
     std::vector<std::string> settings;
     if (shared.environment.size() > shared.given_variables.size())
         settings.emplace_back("the variables and limits of the shell that submitted it, such as PATH");
@@ -74,6 +76,7 @@ std::vector<std::string> settings_left_out(db::Connection& connection, const Job
     if (has_throttles) settings.emplace_back("its limits on the running tasks of a category");
     if (has_mail) settings.emplace_back("--mail");
     if (has_parent_jobs) settings.emplace_back("its wait for other jobs");
+    if (runs_once) settings.emplace_back("its rule that an interrupted task does not run again");
     return settings;
 }
 
@@ -97,6 +100,8 @@ DescribedJob describe_job(db::Connection& connection, const std::string& owner, 
         const JobStatus status = job_status(connection, owner, job);
         check_can_be_described(connection, status);
         const SharedSpec shared = read_shared_spec(connection, {job}, true);
+        if (!shared.programs.empty())
+            refuse("job {} cannot be edited, because its program is from the sites' catalogues", number(job));
         described = {.name = status.name,
                      .directory = shared.defaults.directory.value_or(""),
                      .left_out = settings_left_out(connection, status, shared)};
@@ -118,7 +123,7 @@ DescribedJob describe_job(db::Connection& connection, const std::string& owner, 
             TaskSpec& copy = described.tasks.emplace_back(describe_task(stored, spec, work));
             const bool has_name = status.workflow && task.line && task.parameters.empty();
             copy.name = has_name ? task.line.value_or("") : fmt::format("task{}", task.index);
-            add_priority_and_retries(connection, {job, task.index}, copy);
+            add_scheduling(connection, {job, task.index}, copy);
         }
         for (db::Row row : connection.run(sql::read_edges_within_job, job)) {
             const std::string& parent = described.tasks.at(row.next<TaskIndex>() - 1).name;

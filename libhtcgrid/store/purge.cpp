@@ -171,8 +171,10 @@ bool remove_expired(Database& database, Duration keep, const Expiry& expiry) {
     return !families.empty();
 }
 
-api::Affected purge_target(Database& database, const std::string& owner, const Target& target,
-                           const BeforeRemoval& before_removal) {
+}  // namespace
+
+api::Affected purge(Database& database, const std::string& owner, const Target& target,
+                    const BeforeRemoval& before_removal) {
     std::int64_t tasks = 1;
     Leftovers leftovers;
     database.change([&](Ledger& ledger) {
@@ -204,26 +206,6 @@ api::Affected purge_target(Database& database, const std::string& owner, const T
     } catch (const Error&) {  // NOLINT(*-empty-catch): the job is gone, and expiry sweeps up the rest
     }
     return {tasks, std::move(leftovers.overflow)};
-}
-
-}  // namespace
-
-api::Affected purge(Database& database, const std::string& owner, const Target& target,
-                    const BeforeRemoval& before_removal) {
-    api::Affected purged = purge_target(database, owner, target, before_removal);
-    if (target.index) return purged;
-    // Each part has a transaction of its own, since it may be older than its main job, or newer.
-    for (const JobId part :
-         database.connection().run(sql::find_ended_parts, target.job).first_column<JobId>()) {
-        try {
-            std::ranges::move(purge_target(database, owner, {part}, before_removal).overflow,
-                              std::back_inserter(purged.overflow));
-        } catch (const Error& error) {
-            // The part has been purged or retried meanwhile.
-            if (error.kind() != ErrorKind::not_found && error.kind() != ErrorKind::conflict) throw;
-        }
-    }
-    return purged;
 }
 
 api::Affected purge_done_tasks(Database& database, const std::string& owner, JobId job,

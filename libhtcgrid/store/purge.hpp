@@ -15,8 +15,7 @@ namespace htcgrid::store {
 /// This is called with each job just before it is deleted, in the same transaction.
 using BeforeRemoval = std::function<void(Ledger&, JobId)>;
 
-/// Deletes a job that has ended, with those of its parts that have too, or the output and files of one task
-/// that has.
+/// Deletes a job that has ended, or the output and files of one task that has.
 api::Affected purge(Database& database, const std::string& owner, const Target& target,
                     const BeforeRemoval& before_removal);
 

@@ -2,7 +2,6 @@
 
 -- The job under which this one is listed, such as the campaign whose allocation it holds.
 alter table job add part_of bigint;
-create index job_by_main_job on job (part_of) where part_of is not null;
 
 -- A part that outlives its main job is listed by itself, since it may be holding an allocation or output.
 create function main_job_of(part job) returns bigint

@@ -179,6 +179,3 @@ where not is_destroyed and coalesce(ends_at, (select ends_at from grid_job where
 -- The jobs $2 are spared until they are fetched from. The others of $1 are looked at again after keep_jobs.
 update job set kept_from = case when id = any ($2::bigint[]) then 'infinity' else now() end
 where id = any ($1::bigint[]);
-
--- name: find_ended_parts
-select id from job where part_of = $1 and ended_at is not null;

@@ -37,18 +37,21 @@ select has_edges, final_index from job where id = $1;
 -- name: read_last_event
 select coalesce((select seq from event where job_id = $1 order by seq desc limit 1), 0);
 
--- name: read_priority_and_retries
-select coalesce((select priority from task_group where job_id = $1 and number = task.group_number),
-                (select priority from job where id = $1)),
-       retries
+-- name: read_task_scheduling
+select coalesce(own.priority, job.priority), retries,
+       (select site from queue where id = coalesce(own.queue_id, job.queue_id))
 from ((select group_number, retries from claim where job_id = $1 and task_index = $2)
       union all
       (select group_number, retries from task_span where job_id = $1 and last_index >= $2
-       order by last_index limit 1)) as task
-limit 1;
+       order by last_index limit 1)
+      limit 1) as task
+cross join (select priority, queue_id from job where id = $1 offset 0) as job
+left join lateral (select priority, queue_id from task_group
+                   where job_id = $1 and number = task.group_number offset 0) as own on true;
 
 -- name: read_whole_job_settings
 select max_running, max_failures, exists (select from throttle where job_id = $1), has_mail,
        exists (select from (select parent_job from dependency_by_child where child_job = $1 offset 0) as edge
-               where parent_job <> $1)
+               where parent_job <> $1),
+       runs_once
 from job where id = $1;

@@ -319,4 +319,4 @@ def test_a_retry_of_a_campaign_that_has_given_up_or_was_stopped_goes_on(grid, ca
     assert [listed["progress"][name] for name in ("done", "total", "failed")] == [3, 3, 1]
     assert {part["part_of"] for part in grid.json("list", "--parts")["jobs"]} == {None, job}
     grid.cli("purge", job)
-    assert grid.json("list", "--parts")["jobs"] == []
+    assert grid.json("list")["jobs"] == grid.json("list", "--parts")["jobs"] != []

@@ -53,9 +53,8 @@ def test_callbacks_follow_the_mask_and_the_end_comes_after_the_output(gram, list
 def test_contacts_callbacks_and_output_outlive_the_server_and_the_database(gram, ann, listen):
     listener = listen(ann)
     contact = ann.submit("&" + GATED + streamed(listener), listener)
-    until(
-        lambda: listener.output() == b"one\n" and gram.grid.sql("select max(byte_offset) from forwarded_stream") == "1"
-    )
+    position = "select max(byte_offset) from forwarded_stream"
+    until(lambda: listener.output() == b"one\n" and gram.grid.sql(position) == "1")
     for role in ("server", "database"):
         kill(gram.grid.pid(role))
     gram.grid.open_gate()

@@ -178,7 +178,7 @@ def test_a_farm_is_one_entry_with_its_share_done_and_its_failures(grid, browser)
     assert names(browser) == ["farm out"] and "10 of 10 shards" in grid.text("list")
     assert [len(grid.json("list", *more)["jobs"]) for more in ([], ["--parts"])] == [1, 2]
     grid.cli("purge", "last")
-    assert grid.json("list", "--parts")["jobs"] == []
+    assert [job["id"] for job in grid.json("list")["jobs"]] == [1]
 
 
 def test_a_farm_that_is_retried_on_the_page_is_incomplete_until_its_results_are_merged(grid, browser):
