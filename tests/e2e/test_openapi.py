@@ -209,8 +209,10 @@ def tour_page(call, grid):
     first = {"name": "a", "command": ["true"], "inputs": [{"name": "a", "digest": DIGEST}], "outputs": ["b"]}
     second = {"name": "b", "after": ["a"], "shell": "true", "environment": ["A=b"]}
     second["container"] = LIMITS["container"]
-    job = call("submitJob", body={"tasks": [first, second], "hold": True})["id"]
-    assert [task.get("after") for task in call("getDescription", job)["tasks"]] == [None, ["a"]]
+    job = call("submitJob", body={"tasks": [first, second], "hold": True, "max_running": 1})["id"]
+    described = call("getDescription", job)
+    assert [task.get("after") for task in described["tasks"]] == [None, ["a"]]
+    assert described["left_out"] == ["--max-running 1"]
     assert call("getGroupedGraph", job)["edges"] == [{"parent": 0, "child": 1}]
     call("reportProgress", job, body={**PROGRESS, "earlier_jobs": [failed]})
     assert call("getJob", job)["progress"] == PROGRESS and call("getJob", failed)["part_of"] == job
@@ -325,7 +327,6 @@ TOURS = [tour_jobs, tour_files, tour_page, tour_gateway, tour_administration, to
 # Only a gateway in trouble has values for these.
 UNSEEN = {"quarantined", "host", "time_left", "problem", "warnings", "outages"}
 UNSEEN = [*UNSEEN, *["next"] * 3]  # Only long listings of tasks, of failures and of accounting have one.
-UNSEEN.append("task")  # Each described task has its own inputs.
 UNSEEN.append("problem")  # The status for administrators has one too, in an outage.
 
 
