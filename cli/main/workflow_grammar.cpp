@@ -1,5 +1,6 @@
 // The options of `dag`, `couple`, `campaign` and `farm`.
 #include "cli/commands/submit_commands.hpp"
+#include "cli/display/terminal.hpp"
 #include "cli/main/job_options.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/model/indices.hpp"
