@@ -92,7 +92,7 @@ export function workflowGraph(view, job) {
         const nodes = grouped.groups.reduce((sum, group) => sum + totalOf(group.counts), 0);
         const isGrouped = grouped.groups.length < nodes;
         const eachNode = isGrouped && nodes <= MAX_NODES ? await readEachNode(job) : null;
-        const aside = eachNode ? chooser("Detail", [[false, "Grouped"], [true, "Each node"]], showsEach, choose) : remark("similar nodes are grouped");
+        const aside = eachNode ? chooser("Detail", [[false, "Grouped"], [true, "Each step"]], showsEach, choose) : remark("similar steps are grouped");
         render(element, cardHeading("Graph", isGrouped && aside), frame);
         drawPicture(showsEach && eachNode ? eachNode : grouped);
     });

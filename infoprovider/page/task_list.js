@@ -93,7 +93,7 @@ export function taskList(view, id, currentJob) {
         const lines = await lastLinesOf(tasks);
         const { counts, workflow: hasNames, progress } = currentJob();
         const workflow = hasNames && !progress;
-        const columns = [`name:${workflow ? "Node" : "Task"}`, "state:State", "cause:Outcome", "figure:Time", "figure memory:Memory", "host:Host", "words:Last output"];
+        const columns = [`name:${workflow ? "Step" : "Task"}`, "state:State", "cause:Outcome", "figure:Time", "figure memory:Memory", "host:Host", "words:Last output"];
         render(element,
             cardHeading(workflow ? "Steps" : "Tasks", stateChooser(counts, refresh.now)),
             tasks.length > 0

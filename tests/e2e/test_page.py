@@ -158,7 +158,7 @@ def test_a_workflow_is_a_graph_and_a_wide_one_is_grouped(grid, browser):
     assert browser.attributes(".box", "class") == ["box done", "box failed", "box cancelled"]
     places = browser.run(f"return {SELECTED}.map(it => it.getBoundingClientRect().x)", ".box")
     assert places == sorted(set(places))
-    browser.click("Each node")
+    browser.click("Each step")
     until(lambda: (len(browser.texts(".box")), len(browser.texts(".arrow"))) == (14, 24))
     browser.click("align_5: failed", ".box")
     browser.sees("align_5 Failed", "h1")
