@@ -69,7 +69,8 @@ def test_raced_work_runs_once_at_the_free_site_and_a_script_can_copy_build_race_
     shown = grid.call("example/run", "near", "far").stdout.decode()
     assert re.fullmatch(r"(hello\n|welcome)*Job \d, at far, has counted (9592|78498) primes.\n", shown)
     assert nothing_is_allocated(machine, grid, far, but=busy)
-    assert far.logins() == 1 and not far.shell("ls -d it*/*/htc* 2>/dev/null || true")
+    until(lambda: not far.shell("ls -d it*/*/htc* 2>/dev/null || true"))
+    assert far.logins() == 1
 
 
 def test_a_dag_passes_files_from_one_site_to_the_other_and_back_and_names_stay_text(machine, grid, far):

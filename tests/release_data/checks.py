@@ -180,6 +180,6 @@ def test_what_only_this_mode_has(installation, ann, jobs):
 
 def test_every_job_ends_and_can_be_purged(installation):
     for user in installation.users.values():
-        until(lambda: not user.json("list", "--unfinished")["jobs"])
-        user.cli("purge", "--force", *(job["id"] for job in user.json("list")["jobs"]))
-        assert user.json("list")["jobs"] == []
+        until(lambda: not user.json("list", "--unfinished", "--parts")["jobs"])
+        user.cli("purge", "--force", *(job["id"] for job in user.json("list", "--parts")["jobs"]))
+        assert user.json("list", "--parts")["jobs"] == []
