@@ -81,7 +81,7 @@ private:
     struct Round;
     using Reports = std::vector<std::pair<ConnectionId, const wire::Report*>>;
 
-    /// Has the next round read the queues again.
+    /// Asks for a round, and makes that round read the queues from the database again.
     void look_for_work();
     [[nodiscard]] bool is_idle() const;
     [[nodiscard]] Clock::time_point next_tick() const;

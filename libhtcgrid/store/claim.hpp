@@ -21,7 +21,7 @@ struct RunnableQueue {
 /// The queues that had runnable work when they were last read.
 struct KnownQueues {
     std::map<std::int64_t, Demand> demands;
-    /// Those whose work was only in the reading transaction, and not yet in the tables.
+    /// The queues whose only runnable work was in the transaction that read them, and not yet in the tables.
     std::set<std::int64_t> without_stored_jobs;
     JobId last_waiting{};  ///< Jobs up to this one wait after a restore (see installation.hpp).
 

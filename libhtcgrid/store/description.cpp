@@ -32,7 +32,7 @@ TaskSpec describe_task(const StoredTask& stored, TaskSpec task, const Work& work
     task.shell = work.shell;
     task.resources = difference({}, work.resources);
     task.wrapper.reset();
-    // These came from the submitter's shell, as the inherited variables did.
+    // The umask and the limits came from the submitter's shell, as the inherited variables did.
     task.umask.reset();
     task.soft_limits.clear();
     if (uses_scratch(task)) task.directory.reset();
@@ -46,7 +46,8 @@ TaskSpec describe_task(const StoredTask& stored, TaskSpec task, const Work& work
     return task;
 }
 
-/// The store keeps these in its own columns. Its list of sites has only those of the right architecture.
+/// Adds the task's priority, retries and sites, which the store keeps in columns of their own. The stored
+/// sites are only those that have the architecture that the job has asked for.
 void add_scheduling(db::Connection& connection, const Target& target, TaskSpec& task) {
     const db::Rows rows = connection.run(sql::read_task_scheduling, target.job, target.index);
     db::Row row = rows.front();
@@ -114,7 +115,7 @@ DescribedJob describe_job(db::Connection& connection, const std::string& owner, 
             const Work work = task.work.value_or(Work{});
             if (const char* const obstacle = inexpressible_part_of(spec, work))
                 refuse("{} cannot be edited, because {}", describe({job, task.index}), obstacle);
-            // The task's program can see its index, and would do other work under another.
+            // The task's program can see its index, and would do other work under another index.
             if (task.index != std::ssize(described.tasks) + 1)
                 refuse(
                     "job {} cannot be edited, because a copy would number its tasks 1, 2, 3 and so on, and "
