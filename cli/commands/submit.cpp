@@ -141,7 +141,7 @@ PrintedJob print_until_it_ends(api::Gateway& gateway, JobId job, bool is_silent)
         is_single_running_task || printer.is_mid_line() ? bar.hide() : bar.show(jobs);
         return true;
     };
-    WatchOptions watch{.on_change = on_change, .redraw_interval = WaitNotice::interval};
+    WatchOptions watch{.on_change = on_change, .redraw_interval = WaitNotice::interval, .are_new = true};
     if (bar.is_enabled()) watch.redraw_interval = ProgressBar::redraw_interval;
     JobStatus status = watch_jobs(gateway, {job}, watch).front();
     if (!is_silent) printer.print_all();

@@ -17,7 +17,9 @@ using namespace std::chrono_literals;
 std::vector<JobStatus> watch_jobs(api::Gateway& gateway, const std::vector<JobId>& jobs,
                                   const WatchOptions& options) {
     const auto deadline = options.deadline.value_or(Clock::time_point::max());
-    api::WaitRequest request{.jobs = jobs, .until = options.until, .timeout = options.on_change ? 0ms : 1h};
+    constexpr Duration poll_interval = 100ms;
+    api::WaitRequest request{.jobs = jobs, .until = options.until, .timeout = 1h};
+    if (options.on_change) request.timeout = options.are_new ? poll_interval : Duration{};
     for (;;) {
         const Duration left = std::max(std::chrono::floor<Duration>(deadline - Clock::now()), Duration{});
         request.timeout = std::min(request.timeout, left);
@@ -26,10 +28,10 @@ std::vector<JobStatus> watch_jobs(api::Gateway& gateway, const std::vector<JobId
         if (!options.on_change) continue;
         if (!options.on_change(seen)) return seen;
         const std::int64_t version = api::version_of(seen);
-        // A busy job is polled every 100 ms, or sooner if it ends. For a quiet one, wait for its next change.
+        // A busy job is polled, and its end is seen at once. For a quiet one, wait for its next change.
         const bool is_busy = std::exchange(request.version, version) != version;
         request.until = is_busy ? options.until : api::Until::change;
-        request.timeout = is_busy ? 100ms : options.redraw_interval;
+        request.timeout = is_busy ? poll_interval : options.redraw_interval;
     }
 }
 

@@ -16,6 +16,8 @@ struct WatchOptions {
     std::function<bool(std::span<const JobStatus>)> on_change;
     /// `on_change` is also called after this long without a change.
     Duration redraw_interval = std::chrono::hours{1};
+    /// Whether the jobs have just been submitted, so that `on_change` need not be called at once.
+    bool are_new = false;
 };
 
 /// Waits by long polling, which the gateway answers on events. Returns the jobs as last seen.

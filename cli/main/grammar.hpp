@@ -86,7 +86,8 @@ std::string one_of(Text text, const auto& words) {
 /// Adds --user and --all-users, which are for administrators.
 void add_user_options(CLI::App& app, api::UserChoice& choice);
 
-void add_run_and_submit(Grammar& grammar);
+void add_run_command(Grammar& grammar);
+void add_submit_command(Grammar& grammar);
 void add_workflow_commands(Grammar& grammar);
 void add_job_commands(Grammar& grammar);
 void add_gateway_commands(Grammar& grammar);

@@ -68,16 +68,22 @@ void keep_own_examples(CLI::App& command, const std::string& words) {
     }
 }
 
-/// Adding all options takes a tenth of a brief run, so commands are added only until `wanted` is there.
+/// Adding all options would take a tenth of a brief run, so commands are added only until `wanted` is there.
+void add_wanted_command(Grammar& grammar, std::string_view wanted) {
+    if (wanted == "run") return add_run_command(grammar);
+    if (wanted == "submit") return add_submit_command(grammar);
+    for (const auto add : {add_job_commands, add_workflow_commands, add_gateway_commands, add_site_commands,
+                           add_admin_commands, add_submit_command, add_run_command}) {
+        add(grammar);
+        if (std::ranges::count(grammar.app.get_subcommands({}), wanted, &CLI::App::get_name) > 0) return;
+    }
+}
+
 void add_commands(Grammar& grammar, std::string_view wanted) {
     grammar.app.formatter(std::make_shared<GroupedHelpFormatter>());
     grammar.app.footer(overall_examples);
     grammar.app.require_subcommand(0, 1);
-    for (const auto add : {add_run_and_submit, add_workflow_commands, add_job_commands, add_gateway_commands,
-                           add_site_commands, add_admin_commands}) {
-        add(grammar);
-        if (std::ranges::count(grammar.app.get_subcommands({}), wanted, &CLI::App::get_name) > 0) break;
-    }
+    add_wanted_command(grammar, wanted);
     for (CLI::App* const command : grammar.app.get_subcommands({}))
         keep_own_examples(*command, "htcgrid " + command->get_name());
 }

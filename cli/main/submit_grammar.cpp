@@ -153,7 +153,7 @@ void add_submit_options(CLI::App& app, SubmitOptions& options) {
     add_file_options(app, options);
 }
 
-void add_submit_command(Grammar& grammar, Text name, Text help, int (*action)(const SubmitOptions&)) {
+void add_command_that_submits(Grammar& grammar, Text name, Text help, int (*action)(const SubmitOptions&)) {
     CLI::App& command = *grammar.app.add_subcommand(name, help);
     add_submit_options(command, grammar.submit_options);
     grammar.actions[&command] = [&grammar, action] { return action(grammar.submit_options); };
@@ -161,12 +161,16 @@ void add_submit_command(Grammar& grammar, Text name, Text help, int (*action)(co
 
 }  // namespace
 
-void add_run_and_submit(Grammar& grammar) {
-    add_submit_command(grammar, "submit", "Submit a job and print its id, without waiting for it", submit);
-    add_submit_command(grammar, "run",
-                       "Submit a job, wait for it, and print its output in task order\n"
-                       "Ctrl-C cancels the job.",
-                       run);
+void add_submit_command(Grammar& grammar) {
+    add_command_that_submits(grammar, "submit", "Submit a job and print its id, without waiting for it",
+                             submit);
+}
+
+void add_run_command(Grammar& grammar) {
+    add_command_that_submits(grammar, "run",
+                             "Submit a job, wait for it, and print its output in task order\n"
+                             "Ctrl-C cancels the job.",
+                             run);
 }
 
 }  // namespace htcgrid::cli

@@ -143,7 +143,7 @@ void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point no
         if (!peers_.at(connections_.at(task.launcher)).has_job(task.attempt.job))
             unknown.insert(task.attempt.job);
     }
-    round.job_specs = store::read_job_specs(ledger.connection(), unknown);
+    store::request_job_specs(ledger.connection(), unknown, round.job_specs);
 }
 
 ShareState Dispatcher::shares_for(db::Connection& connection, std::span<const store::RunnableJob> jobs) {

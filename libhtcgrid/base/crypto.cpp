@@ -5,9 +5,11 @@
 #include <array>
 #include <utility>
 
+#include <boost/algorithm/hex.hpp>
 #include <fmt/format.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
+#include <openssl/sha.h>
 
 #include "libhtcgrid/base/fail.hpp"
 
@@ -19,6 +21,12 @@ constexpr int tag_size = 16;
 
 unsigned char* writable_octets(std::string& bytes) {
     return reinterpret_cast<unsigned char*>(bytes.data());
+}
+
+std::string to_hexadecimal(const auto& bytes) {
+    std::string text;
+    boost::algorithm::hex_lower(bytes.begin(), bytes.end(), std::back_inserter(text));
+    return text;
 }
 
 std::string random_bytes(std::size_t count) {
@@ -49,21 +57,26 @@ bool run_gcm(std::string_view secret, std::string_view nonce, std::string& text,
 
 }  // namespace
 
-Sha256::Sha256() : context_{EVP_MD_CTX_new(), EVP_MD_CTX_free} {
-    if (!context_ || EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr) != 1) {
-        fail(ErrorKind::internal, "OpenSSL offers no SHA-256");
-    }
+// OpenSSL 3 deprecates these functions in favour of EVP_Digest. That one first reads OpenSSL's configuration
+// and loads its providers, which takes a millisecond: a tenth of the time of `htcgrid run /bin/true`.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+Sha256::Sha256() : context_{new SHA256_CTX, [](SHA256_CTX* context) { delete context; }} {
+    SHA256_Init(context_.get());
 }
 
 void Sha256::add(std::string_view bytes) {
-    EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size());
+    SHA256_Update(context_.get(), bytes.data(), bytes.size());
 }
 
 std::string Sha256::finish() {
-    std::array<unsigned char, 32> digest{};
-    EVP_DigestFinal_ex(context_.get(), digest.data(), nullptr);
-    return fmt::format("{:02x}", fmt::join(digest, ""));
+    std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+    SHA256_Final(digest.data(), context_.get());
+    return to_hexadecimal(digest);
 }
+
+#pragma GCC diagnostic pop
 
 std::string sha256(std::string_view bytes) {
     Sha256 digest;
@@ -76,12 +89,11 @@ std::string keyed_digest(std::string_view secret, std::string_view bytes) {
     if (HMAC(EVP_sha256(), secret.data(), static_cast<int>(secret.size()), octets(bytes), bytes.size(),
              digest.data(), nullptr) == nullptr)
         fail(ErrorKind::internal, "OpenSSL offers no HMAC");
-    return fmt::format("{:02x}", fmt::join(digest, ""));
+    return to_hexadecimal(digest);
 }
 
 std::string random_token() {
-    const std::string bits = random_bytes(16);
-    return fmt::format("{:02x}", fmt::join(octets(bits), octets(bits) + bits.size(), ""));
+    return to_hexadecimal(random_bytes(16));
 }
 
 std::string random_uuid() {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-struct evp_md_ctx_st;
+struct SHA256state_st;
 
 namespace htcgrid {
 
@@ -27,7 +27,7 @@ public:
     [[nodiscard]] std::string finish();
 
 private:
-    std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
+    std::unique_ptr<SHA256state_st, void (*)(SHA256state_st*)> context_;
 };
 
 [[nodiscard]] std::string sha256(std::string_view bytes);

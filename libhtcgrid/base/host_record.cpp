@@ -29,10 +29,11 @@ std::optional<std::string> host_without_record(const Home& home) {
 }  // namespace
 
 HostIdentity HostIdentity::of_this_process() {
+    // A command asks several times, and only the name can change while a process lives.
+    static const std::string boot{trim(try_read_file("/proc/sys/kernel/random/boot_id").value_or(""))};
     std::error_code ignored;
-    return {.name = host_name(),
-            .boot_id = std::string{trim(try_read_file("/proc/sys/kernel/random/boot_id").value_or(""))},
-            .pid_namespace = fs::read_symlink("/proc/self/ns/pid", ignored)};
+    static const std::string processes = fs::read_symlink("/proc/self/ns/pid", ignored);
+    return {.name = host_name(), .boot_id = boot, .pid_namespace = processes};
 }
 
 std::string HostIdentity::text() const {

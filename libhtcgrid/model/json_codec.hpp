@@ -206,7 +206,7 @@ private:
             if constexpr (std::same_as<Member, Numbers>) {
                 if (*name == '\0') return read_other_fields(json, member);
             }
-            read_field(json, name, member);
+            if (!json.empty()) read_field(json, name, member);
         });
         // A null says nothing, whatever its field.
         for (auto entry = json.begin(); is_strict_ && entry != json.end(); ++entry) {

@@ -103,14 +103,16 @@ void add_details(Ledger& ledger, std::span<ClaimedTask> tasks, std::span<const T
                    [tasks](std::size_t i, db::Row& row) { read_child_result(tasks[i], row); });
 }
 
-std::map<JobId, wire::SharedSpec> read_job_specs(db::Connection& connection, const std::set<JobId>& jobs) {
-    std::map<JobId, wire::SharedSpec> specs;
-    if (jobs.empty()) return specs;
-    for (db::Row row : connection.run(sql::read_job_specs, db::column(jobs))) {
-        const auto job = row.next<JobId>();
-        read_shared_pieces(row, specs[job]);
-    }
-    return specs;
+void request_job_specs(db::Connection& connection, const std::set<JobId>& jobs,
+                       std::map<JobId, wire::SharedSpec>& specs) {
+    if (jobs.empty()) return;
+    const auto read_all = [&specs](const db::Rows& rows) {
+        for (db::Row row : rows) {
+            const auto job = row.next<JobId>();
+            read_shared_pieces(row, specs[job]);
+        }
+    };
+    connection.send_for(read_all, sql::read_job_specs, db::column(jobs));
 }
 
 }  // namespace htcgrid::store

@@ -9,7 +9,8 @@ namespace htcgrid::store {
 /// stay where they are. `lifecycles` has an entry for each task. It reads nothing for a plain array.
 void add_details(Ledger& ledger, std::span<ClaimedTask> tasks, std::span<const TaskLifecycle> lifecycles);
 
-[[nodiscard]] std::map<JobId, wire::SharedSpec> read_job_specs(db::Connection& connection,
-                                                               const std::set<JobId>& jobs);
+/// Has the jobs' descriptions put into `specs` by the time of the commit.
+void request_job_specs(db::Connection& connection, const std::set<JobId>& jobs,
+                       std::map<JobId, wire::SharedSpec>& specs);
 
 }  // namespace htcgrid::store

@@ -11,21 +11,21 @@ namespace htcgrid::store {
 void put_job_report(db::Connection& connection, const std::string& owner, JobId job,
                     const std::string& report) {
     constexpr std::int64_t largest = 8 * mebibyte;
-    static_cast<void>(job_status(connection, owner, job));
+    check_own_job(connection, owner, job);
     if (std::ssize(report) > largest)
         fail(ErrorKind::too_large, "the limit for a job's report is {}", format_size(largest));
     connection.run(sql::put_job_report, job, report);
 }
 
 std::optional<std::string> find_job_report(db::Connection& connection, const std::string& owner, JobId job) {
-    static_cast<void>(job_status(connection, owner, job));
+    check_own_job(connection, owner, job);
     const db::Rows rows = connection.run(sql::read_job_report, job);
     return rows.empty() ? std::nullopt : std::optional{rows.front().next<std::string>()};
 }
 
 void put_job_progress(db::Connection& connection, const std::string& owner, JobId job,
                       const api::ProgressReport& report) {
-    static_cast<void>(job_status(connection, owner, job));
+    check_own_job(connection, owner, job);
     if (std::ssize(report.unit) > limits::label_bytes)
         fail(ErrorKind::too_large, "the limit for a unit is {} bytes", limits::label_bytes);
     if (report.done < 0 || report.total < 0 || report.failed < 0 ||

@@ -133,7 +133,8 @@ OutputPage output_page(db::Connection& connection, const std::string& owner, Job
     OutputPage page;
     connection.read_consistently([&] {
         std::vector<OutputRange> ranges;
-        page = select_page_tasks(connection, job_status(connection, owner, job).id, query, content, ranges);
+        check_own_job(connection, owner, job);
+        page = select_page_tasks(connection, job, query, content, ranges);
         if (!page.tasks.empty()) fill_page(connection, job, ranges, page.tasks);
     });
     return page;
@@ -141,7 +142,8 @@ OutputPage output_page(db::Connection& connection, const std::string& owner, Job
 
 api::FileList list_output_files(db::Connection& connection, const std::string& owner, const Target& target,
                                 const FileQuery& query) {
-    const JobId job = job_status(connection, owner, target.job).id;
+    const JobId job = target.job;
+    check_own_job(connection, owner, job);
     if (target.index) static_cast<void>(task_state(connection, job, *target.index));
     api::FileList list;
     for (db::Row row : connection.run(sql::list_output_files, job, target.index.value_or(query.from),
@@ -161,9 +163,7 @@ std::string output_piece(db::Connection& connection, const std::string& owner, J
     const std::int64_t first_byte = std::clamp<std::int64_t>(offset, 0, 2 * limits::file_bytes);
     const OutputRange range{file.index, file.attempt, file.output_number, first_byte,
                             first_byte + limits::file_piece_bytes};
-    // The job's status takes longer to read than a piece, so it is read only for its refusal.
-    if (connection.run(sql::find_own_job, job, owner).empty())
-        static_cast<void>(job_status(connection, owner, job));
+    check_own_job(connection, owner, job);
     std::string piece = std::move(read_ranges(connection, job, {range}).front());
     if (piece.empty()) {
         fail(ErrorKind::not_found,
@@ -214,7 +214,7 @@ void forget_output_file(db::Connection& connection, JobId job, const api::Output
 
 void mark_delivered(db::Connection& connection, const std::string& owner, JobId job,
                     const std::vector<api::OutputFile>& files) {
-    static_cast<void>(job_status(connection, owner, job));
+    check_own_job(connection, owner, job);
     if (files.empty()) return;
     connection.transact([&] {
         restart_expiry(connection, job);

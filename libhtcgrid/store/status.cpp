@@ -141,6 +141,10 @@ void add_lines(db::Connection& connection, JobId job, std::vector<TaskStatus>& t
     }
 }
 
+void check_own_job(db::Connection& connection, const std::string& owner, JobId job) {
+    if (connection.run(sql::find_own_job, job, owner).empty()) fail_no_such({job});
+}
+
 std::vector<JobStatus> job_statuses(db::Connection& connection, const std::optional<std::string>& owner,
                                     std::span<const JobId> jobs) {
     std::vector<JobStatus> found = read_jobs(connection, owner, jobs);
@@ -265,8 +269,10 @@ TaskPage read_tasks(db::Connection& connection, JobId job, const TaskQuery& quer
 
 TaskPage task_page(db::Connection& connection, const std::string& owner, JobId job, const TaskQuery& query) {
     TaskPage page;
-    connection.read_consistently(
-        [&] { page = read_tasks(connection, job_status(connection, owner, job).id, query); });
+    connection.read_consistently([&] {
+        check_own_job(connection, owner, job);
+        page = read_tasks(connection, job, query);
+    });
     return page;
 }
 
@@ -290,8 +296,8 @@ api::Event read_event(db::Row& row) {
 std::vector<api::Event> job_events(db::Connection& connection, const std::string& owner, JobId job,
                                    std::int64_t after, int limit) {
     std::vector<api::Event> events;
-    for (db::Row row : connection.run(sql::read_events, job_status(connection, owner, job).id, after, limit))
-        events.push_back(read_event(row));
+    check_own_job(connection, owner, job);
+    for (db::Row row : connection.run(sql::read_events, job, after, limit)) events.push_back(read_event(row));
     return events;
 }
 

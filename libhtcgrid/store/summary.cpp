@@ -108,7 +108,7 @@ std::shared_ptr<JobSummaries::Entry> JobSummaries::entry_for(const std::string& 
 
 void JobSummaries::follow(db::Connection& connection, const std::string& owner, JobId job,
                           const std::function<void(const JobStatus&, Followers&)>& use) {
-    static_cast<void>(job_status(connection, owner, job));  // Nobody else may hold up the owner's requests.
+    check_own_job(connection, owner, job);  // Nobody else may hold up the owner's requests.
     const std::shared_ptr<Entry> entry = entry_for(owner, job);
     const std::scoped_lock lock{entry->mutex};
     connection.read_consistently([&] {

@@ -77,14 +77,16 @@ create table share (
 create table membership (owner text primary key, groups text[] not null);
 
 -- The one group that an account's work counts for: the first that has a share, or else the primary one.
-create function group_of_owner(wanted text) returns text
-language sql stable
-return coalesce(
-    (select coalesce((select candidate from unnest(groups) with ordinality as listed (candidate, position)
-                      where exists (select from share where kind = 'group' and name = candidate offset 0)
-                      order by position limit 1),
-                     groups[1])
-     from membership where owner = wanted), '');
+-- It returns a table of one row, since PostgreSQL would plan a scalar function again for each submission.
+create function group_of_owner(wanted text) returns table (user_group text) language sql stable
+begin atomic
+    select coalesce(
+        (select coalesce((select candidate from unnest(groups) with ordinality as listed (candidate, position)
+                          where exists (select from share where kind = 'group' and name = candidate offset 0)
+                          order by position limit 1),
+                         groups[1])
+         from membership where owner = wanted), '');
+end;
 
 -- Transactions only add rows here, so that they never wait for each other. A dispatcher moves the rows into the
 -- three tables below from time to time (libhtcgrid/store/share_use.hpp).

@@ -92,9 +92,6 @@ select next from job,
      lateral (select greatest($2::integer, (select max(last_index)::bigint + 1 from task_span where job_id = $1))) as free (next)
 where id = $1 and openness in ('open', 'held') and next <= $3::integer;
 
--- name: find_own_job
-select id from job where id = $1 and owner = $2;
-
 -- name: forget_output_file
 delete from output_file where job_id = $1 and task_index = $2 and name = $3;
 

@@ -25,7 +25,7 @@ select $1, $2 where not exists (select from membership where owner = $1 and grou
 on conflict (owner) do update set groups = excluded.groups;
 
 -- name: read_groups_of_owners
-select owner, group_of_owner(owner) from membership where $1::text is null or owner = $1;
+select owner, user_group from membership, group_of_owner(owner) where $1::text is null or owner = $1;
 
 -- name: read_past_use
 -- The core-seconds have decayed with the half-life $2, and are in thousandths.
@@ -72,7 +72,8 @@ totals as (
 budgets as (
     insert into budget_use
     select kind, name, sum(seconds)
-    from sums, lateral (values ('user', owner), ('group', group_of_owner(owner)), ('project', project)) as holder (kind, name)
+    from sums, group_of_owner(owner),
+         lateral (values ('user', owner), ('group', user_group), ('project', project)) as holder (kind, name)
     where seconds > 0 and name <> '' group by kind, name
     on conflict (kind, name) do update set core_seconds = budget_use.core_seconds + excluded.core_seconds)
 insert into counter

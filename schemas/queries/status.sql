@@ -1,3 +1,6 @@
+-- name: find_own_job
+select id from job where id = $1 and owner = $2;
+
 -- name: read_jobs
 -- The attempts of a task with a child job say nothing of how long its work takes.
 select job.id, held, waiting, ready, running, done, failed, cancelled, name, job.owner, project, priority,

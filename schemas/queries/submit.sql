@@ -54,9 +54,9 @@ with added as (
 recorded as (
     -- A child job is the work of whoever has submitted its workflow.
     insert into job_record (job_id, owner, user_group, project, subject, name, cores)
-    select added.id, $1, group_of_owner($1), project,
+    select added.id, $1, user_group, project,
            coalesce((select subject from job_record where job_id = $12 and number = 0), $28), $2, cpus::bigint * nodes
-    from added, queue_by_id($5))
+    from added, queue_by_id($5), group_of_owner($1))
 insert into job_spec (job_id, options, secrets, sources) select id, $22, $23, $24 from added returning job_id;
 
 -- name: add_task_details

@@ -58,6 +58,15 @@ def test_wait_until_running_returns_with_the_first_to_start(grid, sites):
     assert "cancelled" in grid.refusal("wait", "--until", "running", stuck, started, status=1)
 
 
+def test_a_copy_of_a_job_keeps_its_architectures_sites_and_refuses_a_catalogues_program(grid, sites):
+    sites[1].add("--idle", "0s", "--architecture", "riscv64", "--program", "tool@3=/bin/true")
+    job = grid.submit("--hold", "--arch", "riscv64", "--", "/bin/true")
+    assert grid.api("GET", f"/v1/jobs/{job}/description")[1]["tasks"][0]["site"] == "b"
+    job = grid.submit("--hold", "--program", "tool")
+    status, reply = grid.api("GET", f"/v1/jobs/{job}/description")
+    assert status == 400 and "its program is from the sites' catalogues" in str(reply)
+
+
 def test_a_job_may_name_a_program_and_its_needs_and_discover_says_who_has_them(grid, sites):
     grid.write({f"tool-{name}": f'#!/bin/sh\necho {name} "$MODULE" "$@"' for name in ("old", "new", "arm")})
     sites[1].add("--idle", "0s", "--architecture", "riscv64", "--program", f"tool@3={grid.work}/tool-arm")

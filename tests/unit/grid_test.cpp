@@ -115,6 +115,15 @@ BOOST_AUTO_TEST_CASE(a_callback_goes_to_the_asker_or_an_allowed_network) {
         CHECK_REFUSES(parse_network(bad), "is not an address");
 }
 
+BOOST_AUTO_TEST_CASE(digests_are_those_of_the_standard_however_the_bytes_are_cut) {
+    // The values are the examples of FIPS 180-2.
+    BOOST_TEST(sha256("abc") == "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+    Sha256 in_pieces;
+    for (int piece = 0; piece < 1000; ++piece) in_pieces.add(std::string(1000, 'a'));
+    BOOST_TEST(in_pieces.finish() == "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
+    BOOST_TEST(random_token().size() == 32);
+}
+
 BOOST_AUTO_TEST_CASE(what_is_sealed_opens_only_unchanged_and_with_its_secret) {
     std::string sealed = seal("one", "proxy");
     BOOST_TEST(unseal("one", sealed).value_or("") == "proxy");
