@@ -9,6 +9,7 @@
 #include "cli/gateway/htcgridd.hpp"
 #include "cli/submission/batch_job_launchers.hpp"
 #include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/client/gateway.hpp"
@@ -22,6 +23,18 @@ namespace {
 constexpr int default_records = 32;
 constexpr int default_retries = 2;
 constexpr int default_max_failures = 100;
+
+void warn_of_unannounced_header(const FarmCommand& command) {
+    const std::string extension = lower_case(fs::path{command.input}.extension().native());
+    if (command.header || (extension != ".csv" && extension != ".tsv") || !fs::is_regular_file(command.input))
+        return;
+    if (!workflow::seems_to_have_header(read_piece(command.input, 0, limits::header_bytes))) return;
+    note(
+        fmt::format("htcgrid: warning: {} seems to begin with a header, which only the first shard gets. Add "
+                    "--header 1, or "
+                    "--header 0 if it has none",
+                    quote(command.input)));
+}
 
 workflow::FarmOptions farm_options(const FarmCommand& command, const Submission& submission) {
     JobDescription job = submission.job;
@@ -52,6 +65,7 @@ workflow::FarmOptions farm_options(const FarmCommand& command, const Submission&
                 "htcgrid: warning: each shard's program is given all of {}; write {{}} for the shard",
                 quote(word)));
     }
+    warn_of_unannounced_header(command);
     if (command.output.ends_with(".gz"))
         note("htcgrid: the output is not compressed, unless the program compresses what it prints");
     constexpr auto any = std::numeric_limits<std::int64_t>::max();

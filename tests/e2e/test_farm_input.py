@@ -183,6 +183,11 @@ def test_a_header_goes_to_each_shard_and_once_to_the_output(grid, pack, size):
         ("tail -n +2", "a\na\na\n"),
         ("wc -l", "2\n2\n2\n"),
         ("echo renamed; tail -n +2", "renamed\na\na\na\n"),
+        ("echo '# tool v1'; echo renamed; tail -n +2", "# tool v1\nrenamed\na\na\na\n"),
+        ("sed '1a ----'", "kind\n----\na\na\na\n"),
+        ("grep -c b; true", "0\n0\n0\n"),
+        ("echo count; grep -c b; true", "count\n0\n0\n0\n"),
+        ("echo kind; echo -0.0", "kind\n-0.0\n-0.0\n-0.0\n"),
         ("tr '\\n' '\\r'", "kind\ra\ra\ra\r"),
     ],
 )
@@ -201,12 +206,37 @@ def test_the_user_is_asked_about_the_header_of_a_program_that_fails_without_rows
     assert grid.read("out") == output
 
 
-def test_a_count_that_looks_like_a_header_at_first_stops_the_farm(grid):
+def test_a_sum_that_is_0_at_first_is_no_header(grid):
     grid.write({"in": "n\n0\n0\n5\n"})
     sum_of_rows = "awk 'NR > 1 { sum += $1 } END { print sum + 0 }'"
-    assert "--output-header 0 --restart" in grid.refusal(
-        *farm("--header", 1, "--records", 1, "--shell", sum_of_rows)
-    )
+    grid.cli(*farm("--header", 1, "--records", 1, "--shell", sum_of_rows))
+    assert grid.read("out") == "0\n0\n5\n"
+
+
+@pytest.mark.parametrize("title, lines", [("", 0), ("kind,count\n", 1), ("# tool\nkind,count\n", 2)])
+def test_the_user_is_asked_about_counts_with_labels(grid, title, lines):
+    grid.write({"in": "n\n1\n2\n3\n", "title": title})
+    script = "cat title; awk 'NR > 1 { low++ } END { print \"high,0\"; print \"low,\" low + 0 }'"
+    command = farm("--header", 1, "--records", 1, "--shell", script)
+    assert f"--output-header {lines + 1} if that is a header" in grid.refusal(*command)
+    grid.cli(*command, "--output-header", lines)
+    assert grid.read("out") == title + "high,0\nlow,1\n" * 3
+
+
+def test_a_header_may_be_shorter_than_the_inputs_and_the_guess_is_announced(grid):
+    grid.write({"in": "# note\nn\n1\n2\n3\n"})
+    said = grid.cli(*farm("--header", 2, "--records", 1, "--", "tail", "-n", "+2")).stderr.decode()
+    assert grid.read("out") == "n\n1\n2\n3\n" and "'n' is taken for the results' header" in said
+
+
+def test_a_table_that_seems_to_have_a_header_gets_a_warning_without_the_option(grid):
+    def warns(table, *options):
+        grid.write({"in.csv": table})
+        done = grid.cli("farm", "-i", "in.csv", "-o", "out", "--restart", *options, "--", "cat")
+        return "Add --header 1" in done.stderr.decode()
+
+    assert warns("id,col1\r\nann,31\r\n")
+    assert not warns("ann,31\nbob,17\n") and not warns("id,age\nann,31\n", "--header", 0)
 
 
 @pytest.mark.parametrize("first", ["echo nothing", "printf short"])

@@ -34,7 +34,9 @@ Farm::Farm(api::Gateway& gateway, FarmOptions options, FarmObserver observer)
     wire::FarmState::Header& header = *state_.mutable_header();
     const int lines = options_.output_header_lines.value_or(options_.cutting.header_lines);
     // The user may settle a doubt about the header, as long as nothing has been left out or repeated.
-    const bool settles_doubt = header.use() != wire::FarmState::Header::REPEATED && lines == 0;
+    const bool settles_doubt = header.use() == wire::FarmState::Header::UNDECIDED
+                                   ? header.lines() > 0
+                                   : header.use() == wire::FarmState::Header::ABSENT && lines == 0;
     if (header.lines() != lines && state_.mark().output_bytes() > 0 && !settles_doubt)
         refuse_change(files_, "--output-header has changed");
     header.set_lines(lines);
@@ -258,10 +260,13 @@ Farm::Stop Farm::merge(const ShardResult& result) {
         keep_failed_records(shard, failure);
         *state_.add_failures() = std::move(failure);
     } else {
-        copy_result(gateway_, result, *state_.mutable_header(),
+        wire::FarmState::Header& header = *state_.mutable_header();
+        const auto use_before = header.use();
+        copy_result(gateway_, result, header,
                     {.out = [&](std::string_view bytes) { files_.write(bytes); },
                      .err = observer_.on_stderr,
                      .header_trial = header_trial()});
+        if (header.use() != use_before) note_guessed_header();
         list_for_purge(state_, result.task);
     }
     wire::FarmState::Mark& mark = *state_.mutable_mark();
@@ -274,6 +279,15 @@ Farm::Stop Farm::merge(const ShardResult& result) {
     window_copied_bytes_ -= cutter_.copied_bytes(shard);
     window_.pop_front();
     return std::nullopt;
+}
+
+void Farm::note_guessed_header() const {
+    const wire::FarmState::Header& header = state_.header();
+    if (header.use() != wire::FarmState::Header::REPEATED || header.is_given() ||
+        header.text() == header.of_input())
+        return;
+    observer_.on_note(fmt::format("{} is taken for the results' header, and is kept only once",
+                                  quote(trim(header.text()))));
 }
 
 HeaderTrial Farm::header_trial() {

@@ -68,6 +68,7 @@ private:
     Stop merge_ready();
     Stop merge(const std::vector<ShardResult>& results);
     Stop merge(const ShardResult& result);
+    void note_guessed_header() const;
     [[nodiscard]] HeaderTrial header_trial();
     /// Waits for the failed shards that are running again, and puts their results into the output.
     Stop settle_failures();

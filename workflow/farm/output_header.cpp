@@ -1,6 +1,10 @@
 #include "workflow/farm/output_header.hpp"
 
+#include <algorithm>
+#include <cctype>
+
 #include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::workflow {
@@ -19,6 +23,48 @@ std::string_view first_lines(std::string_view text, int count) {
     return text.substr(0, size);
 }
 
+/// Returns the whole lines with which both texts begin.
+std::string_view common_lines(std::string_view one, std::string_view other) {
+    const std::string_view common = one.substr(0, std::ranges::mismatch(one, other).in1 - one.begin());
+    const char line_end = one.find('\n') == std::string_view::npos ? '\r' : '\n';
+    return common.substr(0, common.rfind(line_end) + 1);
+}
+
+/// Whether the text is something like 12, -0.5, 1e-3, 40% or nan.
+bool is_number(std::string_view text) {
+    const std::string word = lower_case(trim(text));
+    return word == "nan" || word == "-nan" ||
+           (word.find_first_not_of("0123456789.+-e%") == std::string::npos &&
+            word.find_first_of("0123456789") != std::string::npos && !word.starts_with('e'));
+}
+
+/// Whether a number stands by itself in the text, as in "high,0" and "n=0" but not in "col1".
+bool has_number(std::string_view text) {
+    const auto is_in_word = [](unsigned char letter) {
+        return std::isalnum(letter) != 0 || letter == '_' || letter == '.' || letter == '-' || letter > 127;
+    };
+    std::string words{text};
+    std::ranges::replace_if(words, std::not_fn(is_in_word), ' ');
+    return std::ranges::any_of(split(words, ' '), is_number);
+}
+
+/// A line that is just one number is a result, and so is all that follows it.
+std::string_view before_first_number(std::string_view lines) {
+    std::size_t size = 0;
+    for (std::string_view line; !(line = first_lines(lines.substr(size), 1)).empty() && !is_number(line);)
+        size += line.size();
+    return lines.substr(0, size);
+}
+
+[[noreturn]] void refuse_doubtful_header(std::string_view lines) {
+    const auto count = std::max(std::ranges::count(lines, '\n'), std::ranges::count(lines, '\r'));
+    refuse(
+        "two results begin with {}. Run the farm's command with --output-header {} if that is a header, and "
+        "with --output-header 0 if it is not{}",
+        quote(trim(lines)), count,
+        count > 1 ? ". If only some of the lines are a header, give their number" : "");
+}
+
 [[noreturn]] void refuse_partial_header(std::string_view lines, std::string_view remedy) {
     refuse(
         "some results begin with {} and others do not, so the output cannot have one header. To join the "
@@ -35,11 +81,47 @@ void check_has_no_header(Header& header, std::string_view beginning, const Heade
     if (!is_header && first == header.text() && first != beginning && !header.was_tried()) {
         // If the program fails without rows, the lines may be a header, and only the user can say.
         const std::optional<std::string> without_rows = trial();
-        is_header = !without_rows || without_rows == first;
+        is_header = !without_rows || without_rows == first ||
+                    (without_rows->starts_with(first) && !has_number(first));
         header.set_was_tried(!is_header);
     }
     if (is_header) refuse_partial_header(first, "run the farm's command with --output-header 0");
     header.set_text(std::string{first});
+}
+
+/// Returns the header with which the first result and the second begin, or "" if they have none.
+std::string find_header(Header& header, std::string_view second, const HeaderTrial& trial) {
+    const std::string_view first = header.first_result();
+    const std::string_view of_input =
+        first.starts_with(header.of_input()) ? header.of_input() : std::string_view{};
+    const std::string_view alike = before_first_number(common_lines(first, second));
+    if (alike.size() <= of_input.size()) return std::string{of_input};
+    const std::optional<std::string> without_rows = trial();
+    if (!without_rows && of_input.empty()) {
+        const std::string_view as_long_as_input = first_lines(alike, header.lines());
+        refuse_doubtful_header(as_long_as_input.empty() ? alike : as_long_as_input);
+    }
+    header.set_was_tried(true);
+    const std::string_view printed = common_lines(alike, without_rows.value_or(""));
+    if (printed.size() <= of_input.size()) return std::string{of_input};
+    if (has_number(printed.substr(of_input.size()))) refuse_doubtful_header(printed);
+    return std::string{printed};
+}
+
+/// Decides, by the second result, whether the results have a header.
+void decide_use(Header& header, std::string_view second, const HeaderTrial& trial) {
+    const std::string text = header.is_given()
+                                 ? std::string{first_lines(header.first_result(), header.lines())}
+                                 : find_header(header, second, trial);
+    if (text.empty() && !header.is_given()) {
+        header.set_text(std::string{first_lines(header.first_result(), header.lines())});
+        check_has_no_header(header, second, trial);
+        header.set_use(Header::ABSENT);
+    } else {
+        header.set_text(text);
+        header.set_use(Header::REPEATED);
+    }
+    header.clear_first_result();
 }
 
 }  // namespace
@@ -57,34 +139,21 @@ std::size_t repeated_header_size(Header& header, std::string_view beginning, con
         check_has_no_header(header, beginning, trial);
         return 0;
     }
-    if (header.text().empty()) {
-        header.set_text(std::string{first});
-        if (first == header.of_input()) header.set_use(Header::REPEATED);
-        if (first.empty()) header.set_use(Header::ABSENT);
+    if (header.use() == Header::UNDECIDED && header.first_result().empty()) {
+        header.set_first_result(std::string{beginning.substr(0, limits::header_bytes)});
         return 0;
     }
-    const bool is_alike = first == header.text();
-    if (header.is_given()) {
-        header.set_use(Header::REPEATED);
-        return first.size();
-    }
-    if (header.use() == Header::UNDECIDED && !is_alike) {
-        check_has_no_header(header, beginning, trial);
-        header.set_use(Header::ABSENT);
-    } else if (header.use() == Header::UNDECIDED) {
-        const std::optional<std::string> without_rows = trial();
-        if (!without_rows) {
-            refuse(
-                "two results begin with {}. Run the farm's command with --output-header {} if that is a "
-                "header, and with --output-header 0 if it is not",
-                quote(trim(first)), header.lines());
-        }
-        header.set_was_tried(true);
-        header.set_use(without_rows->starts_with(first) ? Header::REPEATED : Header::ABSENT);
-    }
-    if (header.use() == Header::ABSENT || (!is_alike && header.text() == header.of_input())) return 0;
-    if (!is_alike) refuse_partial_header(header.text(), "start over with --output-header 0 --restart");
-    return first.size();
+    if (header.use() == Header::UNDECIDED) decide_use(header, beginning, trial);
+    if (header.use() == Header::ABSENT) return 0;
+    if (header.is_given()) return first.size();
+    if (beginning.starts_with(header.text())) return header.text().size();
+    if (header.text() == header.of_input()) return 0;
+    refuse_partial_header(header.text(), "start over with --output-header 0 --restart");
+}
+
+bool seems_to_have_header(std::string_view table) {
+    const std::string_view first = first_lines(table, 1);
+    return !first.empty() && !has_number(first) && has_number(first_lines(table.substr(first.size()), 1));
 }
 
 }  // namespace htcgrid::workflow

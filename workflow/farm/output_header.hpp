@@ -1,6 +1,6 @@
 // Keeps one header in a farm's output. Not every program prints one, so the first lines of a result count as
 // a header only if the user has said so, if they are the input's own, or if the program prints them for a
-// table without rows too.
+// table without rows too. Such a table also has a count or a sum, so lines with numbers are never guessed at.
 #pragma once
 
 #include <functional>
@@ -20,5 +20,8 @@ using HeaderTrial = std::function<std::optional<std::string>()>;
 /// lacks a header that others have.
 [[nodiscard]] std::size_t repeated_header_size(wire::FarmState::Header& header, std::string_view beginning,
                                                const HeaderTrial& trial);
+
+/// Whether a table's first line has no number and its second has one, as is usual below a header.
+[[nodiscard]] bool seems_to_have_header(std::string_view table);
 
 }  // namespace htcgrid::workflow
