@@ -86,6 +86,11 @@ fs::path OutputPlacer::place(const fs::path& temp_file, const OutputFile& file, 
     return name;
 }
 
+bool OutputPlacer::is_from_this_job(const fs::path& path) const {
+    const auto origin = read_origin(path);
+    return origin && origin->submitted == submitted_;
+}
+
 bool OutputPlacer::holds_newer_file(const fs::path& path, const fs::path& temp_file, TaskIndex index) {
     if (!fs::is_regular_file(path)) return false;
     if (const auto origin = read_origin(path))

@@ -19,6 +19,9 @@ public:
     /// its name. Returns the name that it got.
     fs::path place(const fs::path& temp_file, const OutputFile& file, const fs::path& path);
 
+    /// Whether one of this job's tasks has delivered the file.
+    [[nodiscard]] bool is_from_this_job(const fs::path& path) const;
+
 private:
     [[nodiscard]] bool holds_newer_file(const fs::path& path, const fs::path& temp_file, TaskIndex index);
     [[nodiscard]] Timestamp submit_time_on_clock_of(const fs::path& temp_file);

@@ -86,9 +86,11 @@ private:
         download_to_temp(gateway_, target_.job, file, temp_file.path(), path);
         const fs::path name = placer_.place(temp_file.path(), file, path);
         if (name == path) return;
+        const char* const cause =
+            placer_.is_from_this_job(path) ? "an output of another task of" : "newer than";
         add_problem(ErrorKind::conflict,
-                    fmt::format("{} is newer than job {}, and is left as it is. The output of {} is in {}",
-                                quote(path.native()), number(target_.job),
+                    fmt::format("{} is {} job {}, and is left as it is. The output of {} is in {}",
+                                quote(path.native()), cause, number(target_.job),
                                 describe({target_.job, file.index}), quote(name.native())));
     }
 

@@ -7,6 +7,7 @@
 #include "libhtcgrid/base/gpus.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/model/awaited_outputs.hpp"
 #include "libhtcgrid/model/container.hpp"
 #include "libhtcgrid/model/gang.hpp"
 #include "libhtcgrid/model/graph.hpp"
@@ -499,6 +500,7 @@ void validate(const JobDescription& job, const EarlierTasks& earlier) {
     check_outputs(job, indices);
     check_tasks(job);
     check_dependencies(job, indices, earlier);
+    check_no_task_reads_an_output(job);
     check_stages(job, indices);
     check_gang(job);
 }

@@ -1,6 +1,7 @@
 """Output that nobody has fetched yet neither expires nor replaces a newer file."""
 
 import datetime
+import json
 import os
 import subprocess
 
@@ -147,3 +148,48 @@ def test_a_new_run_and_a_retry_replace_a_file_and_an_old_job_does_not(work_anywh
         grid.cli("run", *writing(text))
     grid.cli("wait", old, status=2)
     assert (grid.read("r.txt"), grid.read(f"r.txt.{old}.1")) == ("newer\n", "old\n")
+
+
+@pytest.mark.parametrize(
+    "reader",
+    [
+        {"shell": "cat ./out/1.txt"},
+        {"shell": "sort < out/1.txt"},
+        {"shell": "cat out/*.txt > all"},
+        {"command": ["sh", "-c", "wc out/1.txt"]},
+        {"command": ["fit", "--data=plots/a.png"]},
+        {"command": ["cat"], "stdin": "out/1.txt"},
+        {"command": ["cat", "1.txt"], "directory": "out"},
+    ],
+)
+def test_a_task_cannot_read_an_old_file_in_place_of_its_parents_output(grid, reader):
+    maker = {"name": "a", "shell": "true", "outputs": ["out/{#}.txt", "plots/"]}
+
+    def submit(task, **expected):
+        lines = f"{json.dumps(maker)}\n{json.dumps({**task, 'after': ['a']})}\n"
+        return grid.cli("submit", "--dry-run", "--tasks", "-", input=lines.encode(), **expected)
+
+    assert b"outputs come back only after the job has ended" in submit(reader, status=2).stderr
+    submit({"shell": "cat out/2.txt *.log; expr 2 '*' 3"})
+
+
+def test_a_job_cannot_read_an_old_file_in_place_of_its_parents_output(grid):
+    grid.write({"r.txt": "old\n"})
+    first = grid.submit("--hold", *writing("new"))
+    reader = ("run", "--after", first, "--", "cat", "r.txt")
+    assert f"run 'htcgrid wait {first}' first" in grid.refusal(*reader)
+    assert b"will not see the outputs" in grid.cli("submit", "--after", first, "--", "true").stderr
+    grid.cli("release", first)
+    await_end(grid, first)
+    assert "only when it is fetched" in grid.refusal(*reader)
+    grid.cli("wait", first)
+    assert grid.text(*reader) == "new\n"
+
+
+def test_two_added_tasks_with_one_output_name_both_arrive_and_the_message_says_why(grid):
+    job = grid.submit("--open")
+    for text in ("one", "two"):
+        grid.cli("submit", "--into", job, *writing(text))
+    grid.cli("close", job)
+    assert f"is an output of another task of job {job}" in grid.refusal("wait", job)
+    assert (grid.read("r.txt"), grid.read(f"r.txt.{job}.2")) == ("one\n", "two\n")

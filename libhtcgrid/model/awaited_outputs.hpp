@@ -1,0 +1,42 @@
+// A task's outputs come back only when the user fetches them, after the job has ended. A task that waits for
+// it would therefore read an old file of the same name, and succeed with a wrong result.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include <htcgrid/job.hpp>
+
+namespace htcgrid {
+
+/// Outputs that have yet to come back into a directory.
+class AwaitedOutputs {
+public:
+    struct Output {
+        std::string name;
+        std::string maker;  ///< The task or job that makes it, as messages name it.
+    };
+
+    explicit AwaitedOutputs(std::string directory) : directory_{std::move(directory)} {}
+
+    void add(const std::string& name, std::string maker);
+
+    /// Returns an output that the task names in its command or as its standard input, by itself or by a
+    /// pattern. A task in a scratch directory cannot see the old file, and one that runs htcgrid may fetch
+    /// the new one, so those two name none.
+    [[nodiscard]] std::optional<Output> named_by(const TaskSpec& task);
+
+private:
+    [[nodiscard]] std::optional<Output> at_path(const std::string& path);
+
+    std::string directory_;
+    std::map<std::string, std::string> makers_;  ///< Its keys are the outputs' absolute paths.
+    std::set<std::string> unmatched_patterns_;
+};
+
+/// Throws if a task of `job.tasks` waits for others, and names an output of one of the job's tasks.
+void check_no_task_reads_an_output(const JobDescription& job);
+
+}  // namespace htcgrid
