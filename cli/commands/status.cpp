@@ -75,7 +75,7 @@ void print_job(const JobStatus& job) {
                (job.open ? ", and open for more tasks" : ""));
     std::vector<TableRow> rows{
         {"", "tasks", format_counts(job.counts)},
-        {"", job.workflow && !job.progress ? "largest task" : "each needs", format_needs(job.resources)}};
+        {"", job.workflow && !job.progress ? "most tasks need" : "each needs", format_needs(job.resources)}};
     if (job.progress) rows.push_back({"", "progress", format_reported_progress(*job.progress)});
     if (job.part_of) rows.push_back({"", "part of", describe({*job.part_of})});
     if (job.notice) rows.push_back({"", "notice", *job.notice});

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <vector>
 
 #include "cli/main/completion.hpp"
 #include "cli/main/grammar.hpp"
@@ -16,7 +17,8 @@ constexpr const char* overall_examples = R"(Examples:
   htcgrid why last                                why is it waiting, or why did it fail?
 
 The exit status is 0 for success, 1 if a task failed or was cancelled, 2 for bad usage or input, and
-3 if the gateway could not be reached or a timeout ran out.
+3 if the gateway could not be reached or a timeout ran out. If the job of 'run' has only one task,
+the exit status is that of the task's program.
 
 'htcgrid COMMAND --help' shows the options of a command, with examples.)";
 
@@ -119,6 +121,11 @@ int execute(std::span<const char* const> words) {
 
 int main(int argc, char** argv) {
     htcgrid::tune_allocator();
-    return htcgrid::run_program(
-        "htcgrid", [&] { return htcgrid::cli::execute({argv, static_cast<std::size_t>(argc)}); });
+    std::vector<const char*> words{argv, argv + argc};
+    // People also ask for help with `htcgrid help COMMAND`.
+    if (argc > 1 && std::string_view{words[1]} == "help") {
+        words.erase(words.begin() + 1);
+        words.push_back("--help");
+    }
+    return htcgrid::run_program("htcgrid", [&] { return htcgrid::cli::execute(words); });
 }

@@ -89,6 +89,13 @@ Written write(const T& value) {
     }
 }
 
+[[noreturn]] inline void refuse_unknown_field(std::string_view subject, std::string_view field,
+                                              const std::vector<std::string>& known) {
+    const auto closest = closest_word(field, known);
+    refuse("in the JSON, {} has the unknown field {}{}", subject, quote(field),
+           closest ? fmt::format("; did you mean {}?", quote(*closest)) : "");
+}
+
 template <class Format>
 class Reader {
 public:
@@ -210,8 +217,10 @@ private:
         });
         // A null says nothing, whatever its field.
         for (auto entry = json.begin(); is_strict_ && entry != json.end(); ++entry) {
-            if (!entry->is_null())
-                refuse("in the JSON, {} has the unknown field {}", field_, quote(entry.key()));
+            if (entry->is_null()) continue;
+            std::vector<std::string> names;
+            for_each_field(object, [&](const char* name, const auto&) { names.emplace_back(name); });
+            refuse_unknown_field(field_, entry.key(), names);
         }
     }
 

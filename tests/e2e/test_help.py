@@ -35,3 +35,8 @@ def test_completion_reads_the_values_out_of_an_options_help(make_grid):
     grid = make_grid()
     assert list(completions(grid, "farm", "--format", "")) == ["fasta", "fastq", "csv", "lines"]
     assert list(completions(grid, "admin", "revoke", "")) == ["token", "ticket", "login", "assignment"]
+
+
+def test_help_is_a_word_for_the_option(grid):
+    assert grid.text("help") == grid.text("--help")
+    assert grid.text("help", "site", "add") == grid.text("site", "add", "--help")

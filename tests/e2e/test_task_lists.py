@@ -49,7 +49,7 @@ def test_tasks_keep_their_order_and_take_the_options_as_defaults(grid):
 def test_a_bad_task_is_refused_with_its_place_and_nothing_is_submitted(grid):
     true = {"command": ["true"]}
     mistyped = refusal_of(grid, [true, {"comand": []}])
-    assert "input:2: in the JSON, a task has the unknown field 'comand'" in mistyped
+    assert "input:2: in the JSON, a task has the unknown field 'comand'; did you mean 'command'?" in mistyped
     assert "no program" in refusal_of(grid, [{"name": "a"}])
     assert "'nobody'" in refusal_of(grid, [{**true, "after": ["nobody"]}])
     assert "'a'" in refusal_of(grid, [{**true, "name": "a"}] * 2)
