@@ -188,6 +188,8 @@ def test_a_header_goes_to_each_shard_and_once_to_the_output(grid, pack, size):
         ("grep -c b; true", "0\n0\n0\n"),
         ("echo count; grep -c b; true", "count\n0\n0\n0\n"),
         ("echo kind; echo -0.0", "kind\n-0.0\n-0.0\n-0.0\n"),
+        ("echo", "\n\n\n"),
+        ("echo 2020; tail -n +2", "2020\na\n" * 3),
         ("tr '\\n' '\\r'", "kind\ra\ra\ra\r"),
     ],
 )
@@ -221,6 +223,24 @@ def test_the_user_is_asked_about_counts_with_labels(grid, title, lines):
     assert f"--output-header {lines + 1} if that is a header" in grid.refusal(*command)
     grid.cli(*command, "--output-header", lines)
     assert grid.read("out") == title + "high,0\nlow,1\n" * 3
+
+
+@pytest.mark.parametrize(
+    "script, lines, output",
+    [
+        ("echo OK", 0, "OK\n" * 3),
+        ("head -n 1; echo OK", 1, "n\n" + "OK\n" * 3),
+        ("echo who; grep x || echo none", 1, "who\n" + "none\n" * 3),
+        ("echo high,none; grep -v n || echo nothing", 0, "high,none\na\nhigh,none\nb\nhigh,none\nc\n"),
+        ("echo n; echo text; grep -v n", 2, "n\ntext\na\nb\nc\n"),
+    ],
+)
+def test_the_user_is_asked_about_lines_that_may_be_a_verdict(grid, script, lines, output):
+    grid.write({"in": "n\na\nb\nc\n"})
+    command = farm("--header", 1, "--records", 1, "--shell", script)
+    assert "if that is a header" in grid.refusal(*command)
+    grid.cli(*command, "--output-header", lines)
+    assert grid.read("out") == output
 
 
 def test_a_header_may_be_shorter_than_the_inputs_and_the_guess_is_announced(grid):

@@ -78,7 +78,8 @@ void check_has_no_header(Header& header, std::string_view beginning, const Heade
     const std::string_view first = first_lines(beginning, header.lines());
     if (first.empty()) return;
     bool is_header = first == header.of_input();
-    if (!is_header && first == header.text() && first != beginning && !header.was_tried()) {
+    const bool may_be_header = first == header.text() && first != beginning && !is_number(first);
+    if (!is_header && may_be_header && !header.was_tried()) {
         // If the program fails without rows, the lines may be a header, and only the user can say.
         const std::optional<std::string> without_rows = trial();
         is_header = !without_rows || without_rows == first ||
@@ -97,14 +98,18 @@ std::string find_header(Header& header, std::string_view second, const HeaderTri
     const std::string_view alike = before_first_number(common_lines(first, second));
     if (alike.size() <= of_input.size()) return std::string{of_input};
     const std::optional<std::string> without_rows = trial();
-    if (!without_rows && of_input.empty()) {
-        const std::string_view as_long_as_input = first_lines(alike, header.lines());
-        refuse_doubtful_header(as_long_as_input.empty() ? alike : as_long_as_input);
+    if (!without_rows) {
+        const std::string_view likely = first_lines(alike, header.lines() + (of_input.empty() ? 0 : 1));
+        refuse_doubtful_header(likely.empty() ? alike : likely);
     }
     header.set_was_tried(true);
-    const std::string_view printed = common_lines(alike, without_rows.value_or(""));
-    if (printed.size() <= of_input.size()) return std::string{of_input};
-    if (has_number(printed.substr(of_input.size()))) refuse_doubtful_header(printed);
+    const std::string_view printed = common_lines(alike, *without_rows);
+    const std::string_view own = printed.substr(std::min(printed.size(), of_input.size()));
+    if (trim(own).empty()) return std::string{of_input};
+    // A verdict or a table of totals is printed without rows too. Only a header has the rows added below it.
+    const bool has_rows_below = printed == before_first_number(*without_rows) &&
+                                std::max(first.size(), second.size()) > printed.size();
+    if (!has_rows_below || has_number(own)) refuse_doubtful_header(printed);
     return std::string{printed};
 }
 

@@ -1,6 +1,7 @@
 // Keeps one header in a farm's output. Not every program prints one, so the first lines of a result count as
 // a header only if the user has said so, if they are the input's own, or if the program prints them for a
-// table without rows too. Such a table also has a count or a sum, so lines with numbers are never guessed at.
+// table without rows too. It may also print a count or a verdict for such a table, so in doubt the user is
+// asked.
 #pragma once
 
 #include <functional>
