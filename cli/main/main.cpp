@@ -123,9 +123,6 @@ int main(int argc, char** argv) {
     htcgrid::tune_allocator();
     std::vector<const char*> words{argv, argv + argc};
     // People also ask for help with `htcgrid help COMMAND`.
-    if (argc > 1 && std::string_view{words[1]} == "help") {
-        words.erase(words.begin() + 1);
-        words.push_back("--help");
-    }
+    if (argc > 1 && std::string_view{words[1]} == "help") words[1] = "--help";
     return htcgrid::run_program("htcgrid", [&] { return htcgrid::cli::execute(words); });
 }

@@ -2,19 +2,17 @@
 #include <fnmatch.h>
 
 #include <map>
-#include <set>
 
 #include "cli/display/terminal.hpp"
 #include "cli/gateway/htcgridd.hpp"
 #include "cli/gateway/targets.hpp"
+#include "cli/submission/outputs_of_parents.hpp"
 #include "cli/submission/submission.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/client/sources.hpp"
 #include "libhtcgrid/client/transfer.hpp"
-#include "libhtcgrid/model/awaited_outputs.hpp"
-#include "libhtcgrid/model/task_spec.hpp"
 
 namespace htcgrid::cli {
 namespace {
@@ -45,33 +43,6 @@ void add_parents_by_name(api::Gateway& gateway, Submission& submission) {
     }
 }
 
-/// A held job is left alone, since its user can fetch the outputs before releasing it.
-void check_outputs_of_parents(api::Gateway& gateway, const JobDescription& job) {
-    if (job.hold || !job.inputs.empty() || !job.outputs.empty()) return;
-    std::set<JobId> parents{job.after_each.begin(), job.after_each.end()};
-    for (const auto* const targets : {&job.after, &job.after_any}) {
-        for (const Target& target : *targets) parents.insert(target.job);
-    }
-    for (const JobId id : parents) {
-        const JobStatus parent = gateway.status_with_work(id);
-        if (!parent.work || parent.work->outputs.empty()) continue;
-        if (has_ended(parent.state) && !api::has_unfetched_files(gateway, {id})) continue;
-        AwaitedOutputs outputs{parent.work->directory};
-        for (const std::string& name : parent.work->outputs) outputs.add(name, describe({id}));
-        const TaskSpec task{.command = job.command,
-                            .shell = job.shell,
-                            .directory = job.directory,
-                            .stdin_path = job.stdin_path};
-        if (const auto output = outputs.named_by(task))
-            refuse(
-                "{} is an output of {}, and comes back only when it is fetched: run 'htcgrid wait {}' first",
-                quote(output->name), output->maker, number(id));
-        note(fmt::format(
-            "htcgrid: the new job will not see the outputs of job {}, unless they are fetched first",
-            number(id)));
-    }
-}
-
 }  // namespace
 
 void complete_submission(api::Gateway& gateway, Submission& submission, const SubmitOptions& options) {
@@ -89,6 +60,7 @@ void complete_submission(api::Gateway& gateway, Submission& submission, const Su
     add_parents(gateway, options.after_each, each);
     for (const Target& parent : each) job.after_each.push_back(whole_job_of(parent, "--after-each"));
     if (names_parents && !options.is_into_own_job) check_outputs_of_parents(gateway, job);
+    note_outputs_within(job);
     if (options.resume) job.resume = whole_job_of(resolve_target(gateway, *options.resume), "--resume");
 
     if (submission.runs_here && (!submission.has_sources || job.resume)) job.sources = sources_to_submit(job);

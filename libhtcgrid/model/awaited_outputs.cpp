@@ -19,31 +19,44 @@ std::string path_within(const std::filesystem::path& directory, const std::strin
     return (directory / name / "").lexically_normal().parent_path();
 }
 
-/// Returns the words that may be names of files, including those in an argument of `sh -c`.
-std::vector<std::string> possible_file_names(const TaskSpec& task) {
-    std::vector<std::string> words = task.command;
-    const auto add_words_of = [&](std::string_view code) {
-        for (const SimpleCommand& command : simple_commands(code)) {
-            words.insert(words.end(), command.words.begin(), command.words.end());
-            words.push_back(command.input_file);
-        }
+bool runs_htcgrid(const SimpleCommand& command) {
+    const auto is_htcgrid = [](const std::string& word) {
+        return word == "htcgrid" || word.ends_with("/htcgrid");
     };
-    add_words_of(task.shell);
+    return std::ranges::any_of(command.words, is_htcgrid);
+}
+
+/// Returns the task's commands, including those in an argument of `sh -c` or `bash -ec`.
+std::vector<SimpleCommand> commands_of(const TaskSpec& task) {
+    std::vector<SimpleCommand> commands = simple_commands(task.shell);
+    commands.push_back({.words = task.command, .input_file = task.stdin_path.value_or("")});
     for (std::size_t position = 1; position < task.command.size(); ++position) {
-        if (task.command[position - 1] == "-c") add_words_of(task.command[position]);
+        const std::string& option = task.command[position - 1];
+        if (option.starts_with('-') && !option.starts_with("--") && option.ends_with('c'))
+            std::ranges::move(simple_commands(task.command[position]), std::back_inserter(commands));
     }
-    words.push_back(task.stdin_path.value_or(""));
-    for (std::string& word : words) {
-        if (word.starts_with('-')) word.erase(0, word.find('=') + 1);
+    return commands;
+}
+
+/// A word with neither a dot nor a slash, such as the one in `make build`, need not be a file's name.
+std::vector<std::string> likely_file_names(const SimpleCommand& command) {
+    std::vector<std::string> names;
+    if (!command.input_file.empty()) names.push_back(command.input_file);
+    if (!command.words.empty() && (command.words.front() == "echo" || command.words.front() == "printf"))
+        return names;
+    for (const std::string& word : command.words) {
+        std::string name = word.starts_with('-') ? word.substr(word.find('=') + 1) : word;
+        if (name.find_first_of("./") != std::string::npos) names.push_back(std::move(name));
     }
-    std::erase(words, "");
-    return words;
+    return names;
 }
 
 }  // namespace
 
 void AwaitedOutputs::add(const std::string& name, std::string maker) {
-    makers_.try_emplace(path_within(directory_, name), std::move(maker));
+    // An output that is the whole directory does not say which of the files there it will replace.
+    if (std::string path = path_within(directory_, name); path != path_within(directory_, "."))
+        makers_.try_emplace(std::move(path), std::move(maker));
 }
 
 std::optional<AwaitedOutputs::Output> AwaitedOutputs::at_path(const std::string& path) {
@@ -54,7 +67,7 @@ std::optional<AwaitedOutputs::Output> AwaitedOutputs::at_path(const std::string&
     for (std::filesystem::path above = path; above.has_relative_path(); above = above.parent_path()) {
         if (const auto entry = makers_.find(above); entry != makers_.end()) return described(*entry);
     }
-    if (path.find_first_of("*?") == std::string::npos || unmatched_patterns_.contains(path))
+    if (path.find_first_of("*?[") == std::string::npos || unmatched_patterns_.contains(path))
         return std::nullopt;
     const std::string start = path.substr(0, path.find_first_of("*?["));
     for (auto entry = makers_.lower_bound(start); entry != makers_.end() && entry->first.starts_with(start);
@@ -67,26 +80,34 @@ std::optional<AwaitedOutputs::Output> AwaitedOutputs::at_path(const std::string&
 
 std::optional<AwaitedOutputs::Output> AwaitedOutputs::named_by(const TaskSpec& task) {
     if (makers_.empty() || uses_scratch(task)) return std::nullopt;
-    const std::vector<std::string> words = possible_file_names(task);
-    const auto is_htcgrid = [](const std::string& word) {
-        return word == "htcgrid" || word.ends_with("/htcgrid");
-    };
-    if (std::ranges::any_of(words, is_htcgrid)) return std::nullopt;
-    for (const std::string& word : words) {
-        // A lone asterisk is more often a multiplication or a part of a query than a pattern.
-        if (word == "*") continue;
-        if (auto output = at_path(path_within(task.directory.value_or(directory_), word))) return output;
+    const std::vector<SimpleCommand> commands = commands_of(task);
+    if (std::ranges::any_of(commands, runs_htcgrid)) return std::nullopt;
+    for (const SimpleCommand& command : commands) {
+        for (const std::string& name : likely_file_names(command)) {
+            if (auto output = at_path(path_within(task.directory.value_or(directory_), name))) return output;
+        }
     }
     return std::nullopt;
 }
 
+TaskSpec with_program_of(const JobDescription& job, TaskSpec task) {
+    if (task.command.empty() && task.shell.empty()) {
+        task.command = job.command;
+        task.shell = job.shell;
+    }
+    if (!task.stdin_path) task.stdin_path = job.stdin_path;
+    if (!task.directory) task.directory = job.directory;
+    return task;
+}
+
+bool are_all_in_scratch(const JobDescription& job) {
+    return !job.outputs.empty() ||
+           std::ranges::any_of(job.inputs, [](const InputFile& input) { return !input.task; });
+}
+
 void check_no_task_reads_an_output(const JobDescription& job) {
-    // With the job's own inputs or outputs, all its tasks run in scratch directories.
-    const auto is_for_all = [](const InputFile& input) { return !input.task; };
     const auto waits = [](const TaskSpec& task) { return !task.after.empty(); };
-    if (!job.outputs.empty() || std::ranges::any_of(job.inputs, is_for_all) ||
-        std::ranges::none_of(job.tasks, waits))
-        return;
+    if (are_all_in_scratch(job) || std::ranges::none_of(job.tasks, waits)) return;
     AwaitedOutputs outputs{job.directory};
     const Placeholders placeholders{.set = PlaceholderSet::all, .replace = job.replace};
     for (std::size_t position = 0; position < job.tasks.size(); ++position) {
@@ -97,7 +118,7 @@ void check_no_task_reads_an_output(const JobDescription& job) {
     }
     for (std::size_t position = 0; position < job.tasks.size(); ++position) {
         if (!waits(job.tasks[position])) continue;
-        const auto output = outputs.named_by(job.tasks[position]);
+        const auto output = outputs.named_by(with_program_of(job, job.tasks[position]));
         if (!output) continue;
         refuse(
             "{} names {}, an output of {}, but outputs come back only after the job has ended; pass the file "

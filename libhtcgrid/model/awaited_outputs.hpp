@@ -36,6 +36,12 @@ private:
     std::set<std::string> unmatched_patterns_;
 };
 
+/// Gives the task the job's command, standard input and directory, where it has none of its own.
+[[nodiscard]] TaskSpec with_program_of(const JobDescription& job, TaskSpec task);
+
+/// Whether inputs or outputs of the whole job put all its tasks into scratch directories.
+[[nodiscard]] bool are_all_in_scratch(const JobDescription& job);
+
 /// Throws if a task of `job.tasks` waits for others, and names an output of one of the job's tasks.
 void check_no_task_reads_an_output(const JobDescription& job);
 

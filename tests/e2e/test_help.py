@@ -40,3 +40,4 @@ def test_completion_reads_the_values_out_of_an_options_help(make_grid):
 def test_help_is_a_word_for_the_option(grid):
     assert grid.text("help") == grid.text("--help")
     assert grid.text("help", "site", "add") == grid.text("site", "add", "--help")
+    assert grid.text("help", "run", "echo", "hi") == grid.text("run", "--help")

@@ -156,7 +156,7 @@ def test_a_new_run_and_a_retry_replace_a_file_and_an_old_job_does_not(work_anywh
         {"shell": "cat ./out/1.txt"},
         {"shell": "sort < out/1.txt"},
         {"shell": "cat out/*.txt > all"},
-        {"command": ["sh", "-c", "wc out/1.txt"]},
+        {"command": ["bash", "-ec", "wc out/[12].txt"]},
         {"command": ["fit", "--data=plots/a.png"]},
         {"command": ["cat"], "stdin": "out/1.txt"},
         {"command": ["cat", "1.txt"], "directory": "out"},
@@ -170,7 +170,7 @@ def test_a_task_cannot_read_an_old_file_in_place_of_its_parents_output(grid, rea
         return grid.cli("submit", "--dry-run", "--tasks", "-", input=lines.encode(), **expected)
 
     assert b"outputs come back only after the job has ended" in submit(reader, status=2).stderr
-    submit({"shell": "cat out/2.txt *.log; expr 2 '*' 3"})
+    submit({"shell": "cat out/2.txt *.log; make plots; echo out/1.txt is ready"})
 
 
 def test_a_job_cannot_read_an_old_file_in_place_of_its_parents_output(grid):
@@ -184,6 +184,18 @@ def test_a_job_cannot_read_an_old_file_in_place_of_its_parents_output(grid):
     assert "only when it is fetched" in grid.refusal(*reader)
     grid.cli("wait", first)
     assert grid.text(*reader) == "new\n"
+
+
+def test_the_outputs_of_arrays_and_lists_are_not_read_before_they_are_fetched(grid):
+    array = grid.submit("--hold", "--array", "1-2", "--output", "part.{}", "--", "touch", "part.{}")
+    lines = b'{"name": "a", "shell": "touch q.txt", "outputs": ["q.txt"]}\n{"shell": "make", "after": ["a"]}'
+    listed = grid.cli("submit", "--hold", "--tasks", "-", input=lines)
+    assert b"will not see the outputs of 'a'" in listed.stderr
+    for parent, name in ((array, "part.2"), (listed.stdout.decode().strip(), "q.txt")):
+        grid.write({"commands": f"cat {name}\n", "tasks": json.dumps({"command": ["cat", name]})})
+        for reader in (("--", "cat", name), ("--commands", "commands"), ("--tasks", "tasks")):
+            assert f"'{name}' is an output of job" in grid.refusal("submit", "--after", parent, *reader)
+        grid.submit("--hold", "--after", parent, "--", "cat", name)
 
 
 def test_two_added_tasks_with_one_output_name_both_arrive_and_the_message_says_why(grid):
