@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-struct SHA256state_st;
+struct SHA256state_st;  // NOLINT(*-identifier-naming)
 
 namespace htcgrid {
 

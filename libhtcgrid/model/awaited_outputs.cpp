@@ -53,10 +53,10 @@ std::vector<std::string> likely_file_names(const SimpleCommand& command) {
 
 }  // namespace
 
-void AwaitedOutputs::add(const std::string& name, std::string maker) {
+void AwaitedOutputs::add(const std::string& name, const std::string& maker) {
     // An output that is the whole directory does not say which of the files there it will replace.
     if (std::string path = path_within(directory_, name); path != path_within(directory_, "."))
-        makers_.try_emplace(std::move(path), std::move(maker));
+        makers_.try_emplace(std::move(path), maker);
 }
 
 std::optional<AwaitedOutputs::Output> AwaitedOutputs::at_path(const std::string& path) {

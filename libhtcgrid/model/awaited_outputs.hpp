@@ -21,7 +21,7 @@ public:
 
     explicit AwaitedOutputs(std::string directory) : directory_{std::move(directory)} {}
 
-    void add(const std::string& name, std::string maker);
+    void add(const std::string& name, const std::string& maker);
 
     /// Returns an output that the task names in its command or as its standard input, by itself or by a
     /// pattern. A task in a scratch directory cannot see the old file, and one that runs htcgrid may fetch

@@ -94,7 +94,7 @@ def offers(grid, prefix, line):
 def test_bash_completes_commands_options_values_jobs_and_sites(grid, prefix):
     grid.submit("--", "true")
     for line, wanted in {
-        "htcgrid s": "submit status site",
+        "htcgrid s": "status site submit",
         "htcgrid site ": "add show presets program test list remove",
         "htcgrid site add x --max-p": "--max-partitions --max-per-user",
         "htcgrid site add x --scheduler co": "cobalt cobalt-bgl",
