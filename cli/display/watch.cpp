@@ -28,7 +28,7 @@ std::vector<JobStatus> watch_jobs(api::Gateway& gateway, const std::vector<JobId
         if (!options.on_change) continue;
         if (!options.on_change(seen)) return seen;
         const std::int64_t version = api::version_of(seen);
-        // A busy job is polled, and its end is seen at once. For a quiet one, wait for its next change.
+        // A busy job is polled, and its end is seen at once. An idle job is awaited until it changes.
         const bool is_busy = std::exchange(request.version, version) != version;
         request.until = is_busy ? options.until : api::Until::change;
         request.timeout = is_busy ? poll_interval : options.redraw_interval;

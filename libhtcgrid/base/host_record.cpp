@@ -29,7 +29,7 @@ std::optional<std::string> host_without_record(const Home& home) {
 }  // namespace
 
 HostIdentity HostIdentity::of_this_process() {
-    // A command asks several times, and only the name can change while a process lives.
+    // A command reads its identity several times, and only the host's name can change while it runs.
     static const std::string boot{trim(try_read_file("/proc/sys/kernel/random/boot_id").value_or(""))};
     std::error_code ignored;
     static const std::string processes = fs::read_symlink("/proc/self/ns/pid", ignored);
