@@ -1997,7 +1997,7 @@ components:
       type: object
       required: [id, state, counts, name, owner, project, priority, resources, submitted, started, ended,
                  stopping, version, key, workflow, submitted_by, open, work, notice, mean_run_time, progress,
-                 part_of, has_changed_tasks]
+                 part_of, has_changed_tasks, has_output_files]
       properties:
         mean_run_time:
           {type: number, nullable: true, description: The mean of its ended attempts. It is null if it has child jobs.}
@@ -2020,6 +2020,10 @@ components:
         has_changed_tasks:
           type: boolean
           description: Whether an update, a retry or a range has given some tasks other settings than the job's.
+        has_output_files:
+          type: boolean
+          nullable: true
+          description: Whether its tasks have left output files, fetched or not. It is null until the job has ended.
         work: {$ref: '#/components/schemas/Work'}
         notice: {type: string, nullable: true, description: What an administrator has done to it.}
         id: {$ref: '#/components/schemas/JobId'}

@@ -45,7 +45,8 @@ bool fetch_and_explain(api::Gateway& gateway, const JobStatus& job, bool explain
     bool has_all_files = true;
     const bool ran_in_copy = job.workflow && !gateway.transport().is_local();
     try {
-        const std::int64_t fetched = api::fetch_files(gateway, {job.id}, {.undelivered = true});
+        const std::int64_t fetched =
+            job.has_output_files == false ? 0 : api::fetch_files(gateway, {job.id}, {.undelivered = true});
         if (ran_in_copy && fetched > 0)
             note(fmt::format("htcgrid: {} of job {} came back, into {}", count_of(fetched, "file"),
                              number(job.id), quote(fs::current_path().native())));

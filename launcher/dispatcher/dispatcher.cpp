@@ -166,7 +166,6 @@ void Dispatcher::audit_refusal(const std::string& address, const std::string& de
     const AuditEvent event{.action = AuditAction::refused, .detail = detail};
     store::write_audit_entries(database_.connection(), {.address = address, .protocol = "launcher"},
                                {&event, 1});
-    database_.connection().wait();
 }
 
 void Dispatcher::order_cache_checks() {

@@ -94,6 +94,7 @@ private:
     void check_for_bad_node(Peer& peer, Clock::time_point now);
 
     void exchange(const Reports& reports, Clock::time_point now);
+    [[nodiscard]] Round commit_round(const Reports& reports, Clock::time_point now);
     void record(store::Ledger& ledger, const Reports& reports, Round& round);
     void claim(store::Ledger& ledger, Round& round, Clock::time_point now);
     [[nodiscard]] ShareState shares_for(db::Connection& connection, std::span<const store::RunnableJob> jobs);

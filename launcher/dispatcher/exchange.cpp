@@ -18,12 +18,17 @@ bool has_updates(const wire::Report& report) {
            report.goodbye();
 }
 
+/// This rolls back a round with a report from a session that has ended, or that another has replaced.
+struct StaleSession : std::exception {
+    explicit StaleSession(ConnectionId its_connection) : connection{its_connection} {}
+    ConnectionId connection;
+};
+
 }  // namespace
 
 /// The decisions of one transaction. The peers are updated only once it is committed.
 struct Dispatcher::Round {
     store::LockedSessions locked;
-    std::set<ConnectionId> superseded;
     std::map<store::TaskGroupId, Demand> demands;
     std::map<JobId, wire::SharedSpec> job_specs;
     store::Claims claims;
@@ -38,12 +43,7 @@ void Dispatcher::exchange(const Reports& reports, Clock::time_point now) {
     const bool has_news = std::ranges::any_of(reports, changes_something);
     if ((std::exchange(wants_round_, false) && std::ranges::any_of(peers_, has_room)) || has_news) {
         const auto began = Clock::now();
-        database_.change([&](store::Ledger& ledger) {
-            round = {};
-            record(ledger, reports, round);
-            if (!is_paused_) claim(ledger, round, now);
-            store::forget_outdated_queues(ledger, known_queues_);
-        });
+        round = commit_round(reports, now);
         if (has_news) {
             ++rounds_;
             round_time_ += Clock::now() - began;
@@ -52,7 +52,6 @@ void Dispatcher::exchange(const Reports& reports, Clock::time_point now) {
         wants_round_ = round.claims.has_unmet_grants || round.is_full;
     }
 
-    for (const ConnectionId connection : round.superseded) drop(connection);
     std::map<ConnectionId, wire::FromDispatcher> replies;
     for (const auto& [connection, report] : reports) {
         if (peers_.contains(connection))
@@ -62,6 +61,23 @@ void Dispatcher::exchange(const Reports& reports, Clock::time_point now) {
     for (auto& [connection, reply] : replies) {
         peers_.at(connection).prune_jobs(*reply.mutable_orders());
         sender_.send(connection, reply);
+    }
+}
+
+Dispatcher::Round Dispatcher::commit_round(const Reports& reports, Clock::time_point now) {
+    for (;;) {
+        try {
+            Round round;
+            database_.change([&](store::Ledger& ledger) {
+                round = {};
+                record(ledger, reports, round);
+                if (!is_paused_) claim(ledger, round, now);
+                store::forget_outdated_queues(ledger, known_queues_);
+            });
+            return round;
+        } catch (const StaleSession& stale) {
+            drop(stale.connection);
+        }
     }
 }
 
@@ -79,15 +95,12 @@ void Dispatcher::record(store::Ledger& ledger, const Reports& reports, Round& ro
     // Jobs that another transaction had locked in the last round are waited for now, in lock order.
     std::vector<JobId> jobs = store::jobs_in(accepted);
     jobs.insert(jobs.end(), contended_.begin(), contended_.end());
-    ledger.lock(std::move(jobs));
-    ledger.connection().wait();
-    std::erase_if(accepted, [&](const store::LauncherReport& one) {
-        if (round.locked.contains(one.launcher)) return false;
-        round.superseded.insert(connections_.at(one.launcher));
-        return true;
-    });
+    ledger.request_lock(std::move(jobs));
+    // A stale session is rare, so the reports go out with the locks, and the sessions are checked afterwards.
     store::record_reports(ledger, accepted);
+    ledger.connection().wait();
     for (const auto& [launcher, report] : accepted) {
+        if (!round.locked.contains(launcher)) throw StaleSession{connections_.at(launcher)};
         round.results += report->results_size();
         if (report->goodbye()) store::retire_launcher(ledger, launcher);
     }
@@ -98,9 +111,7 @@ void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point no
     std::vector<AvailableLauncher> launchers;
     std::vector<store::LauncherSession> sessions;
     for (const auto& [connection, peer] : peers_) {
-        if (!peer.takes_tasks(now) || round.superseded.contains(connection) ||
-            peer.drain_in(policy_.drains()) != nullptr)
-            continue;
+        if (!peer.takes_tasks(now) || peer.drain_in(policy_.drains()) != nullptr) continue;
         launchers.push_back(peer.availability(now));
         sessions.push_back(peer.session());
     }

@@ -211,15 +211,16 @@ Transport::TryResult Transport::try_remotely(const char* method, const std::stri
 }
 
 bool Transport::locate_gateway(const Home& home) {
-    if (!home.is_up() && may_start_gateway(home)) start_temporary_gateway(home);
+    if (may_start_gateway(home) && !home.is_up()) start_temporary_gateway(home);
     if (auto host = other_host(home)) {
         std::string address = address_of_host(*host);
         other_host_ = OtherHost{std::move(*host), std::move(address)};
         return true;
     }
+    if (is_gateway_lock_held(home)) return true;
     // A gateway that moves between batch jobs is absent for a moment.
     if (!is_gateway_short_lived(home)) home.require_up();
-    return is_gateway_lock_held(home);
+    return false;
 }
 
 Transport::TryResult Transport::try_once(const char* method, const std::string& path, std::string_view body,

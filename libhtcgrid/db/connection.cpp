@@ -328,6 +328,10 @@ Rows Connection::collect() {
     return last;
 }
 
+void Connection::wait() {
+    if (std::ranges::any_of(pending_, [](const RowsReader& reader) { return reader != nullptr; })) collect();
+}
+
 void Connection::run_script(const char* text) {
     collect();
     finish(PQsendQuery(open(), text));

@@ -124,19 +124,19 @@ public:
         if (!is_in_transaction_) collect();
     }
 
-    /// Like `send`, but `reader` gets the rows when a later statement is answered, or at `wait`. This saves a
-    /// round trip. If the transaction is rolled back first, `reader` is not called.
+    /// Sends a statement together with the next one, which saves a round trip. `reader` gets the rows during
+    /// the next `run` or `wait`, which throws if the reader does. If the transaction is rolled back first,
+    /// `reader` is not called. Outside a transaction, a `run` must follow at once.
     template <class... Values>
     void send_for(RowsReader reader, const sql::Query& query, Values&&... values) {
         const std::array<Parameter, sizeof...(Values)> parameters{
             to_parameter(std::forward<Values>(values))...};
         post(query, parameters);
         pending_.back() = std::move(reader);
-        if (!is_in_transaction_) collect();
     }
 
-    /// Sends what is still unsent, and waits for all answers.
-    void wait() { collect(); }
+    /// Waits until every reader of `send_for` has been called.
+    void wait();
 
     /// Runs statements that have no parameters, such as a migration.
     void run_script(const char* text);

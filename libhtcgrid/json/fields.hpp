@@ -27,7 +27,7 @@ BOOST_DESCRIBE_STRUCT(JobProgress, (), (unit, done, total, failed, pace))
 BOOST_DESCRIBE_STRUCT(JobStatus, (),
                       (id, state, counts, name, owner, project, priority, resources, submitted, started,
                        ended, stopping, version, key, workflow, submitted_by, open, work, notice,
-                       mean_run_time, progress, part_of, has_changed_tasks))
+                       mean_run_time, progress, part_of, has_changed_tasks, has_output_files))
 BOOST_DESCRIBE_STRUCT(Attempt, (),
                       (number, host, started, ended, reason, exit_code, signal, cpu_time, peak_memory, detail,
                        site, work))

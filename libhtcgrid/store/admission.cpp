@@ -109,9 +109,11 @@ const AdmittedGroup& Admitted::largest() const {
 }
 
 Admitted admit_job(db::Connection& connection, const std::string& owner, const JobDescription& job) {
-    const std::vector<SiteInfo> sites = read_sites(connection);
     Grouping grouping = group_tasks(job);
-    Admitted admitted{.group_of = std::move(grouping.group_of), .programs = programs_for(job, sites)};
+    Admitted admitted{.group_of = std::move(grouping.group_of)};
+    request_policy(connection, admitted.policy);
+    const std::vector<SiteInfo> sites = read_sites(connection);
+    admitted.programs = programs_for(job, sites);
     std::map<std::tuple<Resources, std::string, std::string>, std::int64_t> queues;
     const auto has_named = [](const TaskGroup& group) { return !group.resources.named.empty(); };
     const auto pools =

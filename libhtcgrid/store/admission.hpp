@@ -5,6 +5,7 @@
 #include "libhtcgrid/model/fit.hpp"
 #include "libhtcgrid/model/task_groups.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
+#include "libhtcgrid/store/drains.hpp"
 
 namespace htcgrid::store {
 
@@ -19,6 +20,7 @@ struct Admitted {
     std::vector<AdmittedGroup> groups;
     std::vector<std::size_t> group_of{};  ///< This is as in Grouping.
     std::vector<SiteProgram> programs{};  ///< Where each site has the program, if that is from the catalogue.
+    GatewayPolicy policy{};
 
     /// The group with the most tasks, which stands for the job.
     [[nodiscard]] const AdmittedGroup& largest() const;

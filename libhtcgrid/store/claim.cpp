@@ -12,12 +12,15 @@
 namespace htcgrid::store {
 namespace {
 
-/// Locks the grants' launchers, and keeps the grants of those that can take tasks.
-std::vector<Grant> for_open_launchers(Ledger& ledger, std::span<const Grant> grants,
-                                      const LockedSessions& locked, Claims& claims) {
+/// Locks the grants' launchers, and those of their jobs that are free. Returns the grants of the launchers
+/// that can take tasks.
+std::vector<Grant> lock_grants(Ledger& ledger, std::span<const Grant> grants, const LockedSessions& locked,
+                               Claims& claims) {
     std::map<LauncherId, int> sessions;
     std::set<LauncherId> open;
+    std::vector<JobId> jobs;
     for (const Grant& grant : grants) {
+        jobs.push_back(grant.task_group.job);
         const auto [launcher, number] = grant.session;
         if (const auto known = locked.find(launcher); known != locked.end()) {
             (known->second == AcceptsTasks::yes ? open : claims.closed).insert(launcher);
@@ -25,14 +28,17 @@ std::vector<Grant> for_open_launchers(Ledger& ledger, std::span<const Grant> gra
             sessions[launcher] = number;
         }
     }
-    if (!sessions.empty()) {
-        for (db::Row row :
-             ledger.connection().run(sql::lock_granted_launchers, db::column(std::views::keys(sessions)))) {
+    const auto read_launchers = [&](const db::Rows& rows) {
+        for (db::Row row : rows) {
             const auto launcher = row.next<LauncherId>();
             const bool is_current = row.next<int>() == sessions[launcher];
             (is_current && row.next<bool>() ? open : claims.closed).insert(launcher);
         }
-    }
+    };
+    if (!sessions.empty())
+        ledger.connection().send_for(read_launchers, sql::lock_granted_launchers,
+                                     db::column(std::views::keys(sessions)));
+    ledger.lock_if_free(std::move(jobs));
     std::vector<Grant> kept;
     std::ranges::copy_if(grants, std::back_inserter(kept),
                          [&](const Grant& grant) { return open.contains(grant.session.launcher); });
@@ -68,12 +74,8 @@ Throttles read_throttles(Ledger& ledger, std::span<const Grant> grants) {
     return throttles;
 }
 
-/// Locks the grants' jobs, and returns how many tasks each task group may give within the throttles.
+/// Returns how many tasks each task group may give within the throttles.
 std::map<TaskGroupId, int> tasks_to_take(Ledger& ledger, std::span<const Grant> grants, Claims& claims) {
-    std::vector<JobId> jobs;
-    jobs.reserve(grants.size());
-    for (const Grant& grant : grants) jobs.push_back(grant.task_group.job);
-    ledger.lock_if_free(std::move(jobs));
     Throttles throttles = read_throttles(ledger, grants);
     std::map<TaskGroupId, int> wanted;
     std::map<JobId, int> totals;
@@ -240,7 +242,7 @@ void forget_outdated_queues(Ledger& ledger, KnownQueues& known) {
 Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSessions& locked) {
     Claims claims;
     if (grants.empty()) return claims;
-    const std::vector<Grant> possible = for_open_launchers(ledger, grants, locked, claims);
+    const std::vector<Grant> possible = lock_grants(ledger, grants, locked, claims);
     std::map<TaskGroupId, int> spare = tasks_to_take(ledger, possible, claims);
     auto supply = take_ready_tasks(ledger, possible, spare);
     std::vector<TaskLifecycle> lifecycles;

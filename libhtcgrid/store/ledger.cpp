@@ -44,6 +44,13 @@ JobRow read_job(db::Row& row) {
     return job;
 }
 
+/// Whether `write_jobs` would leave a row that this transaction has inserted as it is.
+bool is_as_inserted(const JobRow& job) {
+    return job.counts.ready == job.inserted_as_ready && job.counts.total() == job.counts.ready &&
+           job.counts.ready > 0 && job.claimed == 0 && !job.has_edges && !job.has_dependents &&
+           job.openness == Openness::closed;
+}
+
 template <class T>
 void sort_and_dedupe(std::vector<T>& values) {
     std::ranges::sort(values);
@@ -66,19 +73,30 @@ void read_counts(db::Row& row, TaskCounts& counts) {
              counts.cancelled);
 }
 
-void Ledger::lock_with(const sql::Query& query, std::vector<JobId> jobs) {
+void Ledger::request_lock_with(const sql::Query& query, std::vector<JobId> jobs) {
     sort_and_dedupe(jobs);
-    std::erase_if(jobs, [&](JobId job) { return jobs_.contains(job); });
+    std::erase_if(jobs, [&](JobId job) { return jobs_.contains(job) || requested_locks_.contains(job); });
     if (jobs.empty()) return;
-    for (db::Row row : connection_.run(query, db::column(jobs))) adopt(read_job(row));
+    const auto adopt_all = [this](const db::Rows& rows) {
+        for (db::Row row : rows) adopt(read_job(row));
+        requested_locks_.clear();
+    };
+    connection_.send_for(adopt_all, query, db::column(jobs));
+    requested_locks_.insert(jobs.begin(), jobs.end());
+}
+
+void Ledger::request_lock(std::vector<JobId> jobs) {
+    request_lock_with(sql::lock_jobs, std::move(jobs));
 }
 
 void Ledger::lock(std::vector<JobId> jobs) {
-    lock_with(sql::lock_jobs, std::move(jobs));
+    request_lock(std::move(jobs));
+    connection_.wait();
 }
 
 void Ledger::lock_if_free(std::vector<JobId> jobs) {
-    lock_with(sql::lock_free_jobs, std::move(jobs));
+    request_lock_with(sql::lock_free_jobs, std::move(jobs));
+    connection_.wait();
 }
 
 void Ledger::adopt(JobRow job) {
@@ -400,10 +418,11 @@ void Ledger::write_jobs() {
         announce(job, state);
         if (job.has_visible_change) hint_.jobs.insert(id);
         if (job.has_visible_change && has_ended(state)) hint_.job_ended = true;
-        rows.push_back(job);
+        if (!is_as_inserted(job)) rows.push_back(job);
+        job.inserted_as_ready.reset();
         job.is_dirty = job.has_visible_change = job.was_served = false;
     }
-    if (rows.empty()) return;
+    if (rows.empty() && moved.empty()) return;
     has_written_jobs_ = true;
     const auto counts = [&](std::int64_t TaskCounts::* member) {
         return db::column(rows, [&](const JobRow& job) { return job.counts.*member; });

@@ -6,6 +6,7 @@
 #include <functional>
 #include <initializer_list>
 #include <map>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -66,6 +67,9 @@ struct JobRow {
     bool has_parameters = false;
     bool has_revisions = false;
     bool has_mail = false;
+    /// A new job's row is inserted with all its tasks counted as ready, since most then need no update. This
+    /// is that count, until the row is first written back.
+    std::optional<std::int64_t> inserted_as_ready;
 
     [[nodiscard]] TaskState state() const {
         return job_state(with_child_jobs_running(counts, active_children), result, openness);
@@ -105,8 +109,10 @@ public:
     void audit(AuditEvent event) { audit_events_.push_back(std::move(event)); }
     [[nodiscard]] std::span<const AuditEvent> audit_events() const { return audit_events_; }
 
-    /// Locks those of the jobs that exist, in order of id.
+    /// Locks those of the jobs that exist, in order of id. It also waits for whatever else was requested.
     void lock(std::vector<JobId> jobs);
+    /// Like `lock`, but `find` and `edit` know the jobs only once the next statement has been answered.
+    void request_lock(std::vector<JobId> jobs);
     /// Like `lock`, but skips any job that another transaction has locked.
     void lock_if_free(std::vector<JobId> jobs);
     /// Takes charge of a row that this transaction inserted.
@@ -180,7 +186,7 @@ private:
         bool was_served = false;
     };
 
-    void lock_with(const sql::Query& query, std::vector<JobId> jobs);
+    void request_lock_with(const sql::Query& query, std::vector<JobId> jobs);
     void count(JobRow& job, const TaskSpan& span, Gate gate_before);
     std::int64_t apply(const Rule& rule, const TaskSpan& span, Gate gate);
     /// Takes the job's ready spans from those not yet written, provided that the table has none of its ready
@@ -208,6 +214,7 @@ private:
     const Requester& requester_;
     std::vector<AuditEvent> audit_events_;
     std::map<JobId, JobRow> jobs_;
+    std::set<JobId> requested_locks_;  ///< The jobs whose rows have yet to arrive.
     /// For a job in which a failure has spread as far as one transaction lets it, the tasks that it has
     /// reached.
     std::map<JobId, std::vector<TaskIndex>> reached_by_failure_;

@@ -133,7 +133,7 @@ OutputPage output_page(db::Connection& connection, const std::string& owner, Job
     OutputPage page;
     connection.read_consistently([&] {
         std::vector<OutputRange> ranges;
-        check_own_job(connection, owner, job);
+        check_own_job_with_next(connection, owner, job);
         page = select_page_tasks(connection, job, query, content, ranges);
         if (!page.tasks.empty()) fill_page(connection, job, ranges, page.tasks);
     });
@@ -143,7 +143,7 @@ OutputPage output_page(db::Connection& connection, const std::string& owner, Job
 api::FileList list_output_files(db::Connection& connection, const std::string& owner, const Target& target,
                                 const FileQuery& query) {
     const JobId job = target.job;
-    check_own_job(connection, owner, job);
+    check_own_job_with_next(connection, owner, job);
     if (target.index) static_cast<void>(task_state(connection, job, *target.index));
     api::FileList list;
     for (db::Row row : connection.run(sql::list_output_files, job, target.index.value_or(query.from),

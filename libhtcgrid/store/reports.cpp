@@ -329,7 +329,7 @@ void record_reports(Ledger& ledger, std::span<const LauncherReport> reports) {
         for (const auto& returned : report->returned())
             returned_claims.push_back({launcher, key_of(returned)});
     }
-    ledger.lock(jobs_in(reports));
+    ledger.request_lock(jobs_in(reports));
     record_starts(ledger, starts);
     record_chunks(ledger, std::move(chunks));
     take_back(ledger, returned_claims);
@@ -340,7 +340,7 @@ void take_back(Ledger& ledger, std::span<const ReturnedClaim> claims) {
     std::vector<JobId> jobs;
     jobs.reserve(claims.size());
     for (const ReturnedClaim& claim : claims) jobs.push_back(claim.attempt.job);
-    ledger.lock(std::move(jobs));
+    ledger.request_lock(std::move(jobs));
     std::vector<EndedAttempt> attempts;
     for (db::Row row : run_for_attempts(ledger, sql::take_claims, claims, token_column(claims))) {
         const ReturnedClaim& claim = claims[row.next<std::size_t>() - 1];

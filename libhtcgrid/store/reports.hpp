@@ -19,7 +19,7 @@ struct LauncherReport {
 /// Returns the jobs that the reports mention.
 [[nodiscard]] std::vector<JobId> jobs_in(std::span<const LauncherReport> reports);
 
-/// The launchers must be locked, and their sessions current.
+/// The launchers must be locked. The transaction must not commit unless their sessions are current.
 void record_reports(Ledger& ledger, std::span<const LauncherReport> reports);
 
 /// A claim that leaves its launcher: with a result, or lost, or with neither if it never started.

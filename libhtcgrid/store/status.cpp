@@ -28,7 +28,7 @@ std::vector<JobStatus> read_jobs(db::Connection& connection, const std::optional
         const Amounts pools = read_request(row, job.resources);
         job.resources.named.merge(pools.as_numbers());
         row.read(job.submitted, job.started, job.ended, job.version, job.stopping, job.key, job.workflow,
-                 job.notice, job.mean_run_time, job.part_of, job.has_changed_tasks);
+                 job.notice, job.mean_run_time, job.part_of, job.has_changed_tasks, job.has_output_files);
         job.counts = with_child_jobs_running(job.counts, row.next<std::int64_t>());
         const auto openness = row.next<Openness>();
         job.open = is_open(openness);
@@ -141,8 +141,16 @@ void add_lines(db::Connection& connection, JobId job, std::vector<TaskStatus>& t
     }
 }
 
+void check_own_job_with_next(db::Connection& connection, const std::string& owner, JobId job) {
+    const auto check = [job](const db::Rows& rows) {
+        if (rows.empty()) fail_no_such({job});
+    };
+    connection.send_for(check, sql::find_own_job, job, owner);
+}
+
 void check_own_job(db::Connection& connection, const std::string& owner, JobId job) {
-    if (connection.run(sql::find_own_job, job, owner).empty()) fail_no_such({job});
+    check_own_job_with_next(connection, owner, job);
+    connection.wait();
 }
 
 std::vector<JobStatus> job_statuses(db::Connection& connection, const std::optional<std::string>& owner,

@@ -15,6 +15,8 @@ namespace htcgrid::store {
 
 /// Throws unless the owner has such a job. This is much quicker than reading the job's status.
 void check_own_job(db::Connection& connection, const std::string& owner, JobId job);
+/// Like `check_own_job`, but it is the next statement that throws, before it returns any rows.
+void check_own_job_with_next(db::Connection& connection, const std::string& owner, JobId job);
 
 /// Returns the jobs in the order asked. Throws if one is missing. Without an owner, they may be anybody's.
 [[nodiscard]] std::vector<JobStatus> job_statuses(db::Connection& connection,

@@ -83,7 +83,7 @@ void add_gang_of_tasks(db::Connection& connection, JobId id, const JobDescriptio
 void check_new_job(db::Connection& connection, const Admitted& admitted) {
     const Demand& demand = admitted.largest().demand;
     const std::vector<std::string> groups = note_groups(connection, demand.owner);
-    const GatewayPolicy policy = read_policy(connection);
+    const GatewayPolicy& policy = admitted.policy;
     if (policy.closed_message)
         fail(ErrorKind::conflict, "{}: try again later", describe_closure(*policy.closed_message));
     if (!policy.has_shares) return;
@@ -106,6 +106,7 @@ std::optional<JobId> create_job(Ledger& ledger, const JobDescription& job, const
         .has_task_groups = needs_task_groups(job, admitted),
         .final_index = job.final_task,
         .has_mail = !job.mail.empty(),
+        .inserted_as_ready = size_of(indices_of(job)),
     };
     if (job.open) row.openness = job.hold ? Openness::held : Openness::open;
     if (!stage_tasks(job).empty()) row.last_own_index = indices_of(job).back().last;
@@ -122,7 +123,7 @@ std::optional<JobId> create_job(Ledger& ledger, const JobDescription& job, const
         job.submitted_by.value_or(Target{}).index, features.has_details, row.has_task_groups,
         features.has_retries, features.has_own_programs || features.has_names, db::bytea(spec.options),
         db::bytea(spec.secrets), db::bytea(stored_sources(job)), job.run_once, !job.parameters.empty(),
-        row.has_mail, printable(ledger.requester().subject), job.part_of);
+        row.has_mail, printable(ledger.requester().subject), job.part_of, row.inserted_as_ready);
     if (added.empty()) return std::nullopt;
     row.id = added.front().next<JobId>();
     if (const AdmittedGroup& group = admitted.largest(); group.is_rounded)
@@ -201,7 +202,7 @@ JobId submit_trial(Database& database, const std::string& owner, const api::Tria
     for (const JobId earlier :
          database.connection().run(sql::find_trials, owner, job.site).first_column<JobId>())
         act(database, owner, {earlier}, Action::cancel);
-    Admitted admitted;
+    Admitted admitted{.policy = read_policy(database.connection())};
     admitted.groups.emplace_back().demand = {owner, job.project, job.site, job.resources, Placement::trial};
     JobId created{};
     database.change(

@@ -28,7 +28,9 @@ update job set
     has_child_jobs = new.has_child_jobs, result = new.result, active_children = new.active_children,
     has_edges = new.has_edges, openness = new.openness,
     version = version + new.has_visible_change::integer,
-    turn = case when new.was_served then nextval('job_turn') else turn end,
+    -- A job that is last in line already keeps its turn. PostgreSQL then need not touch the row's indexes.
+    turn = case when not new.was_served or turn = pg_sequence_last_value('job_turn') then turn
+                else nextval('job_turn') end,
     started_at = coalesce(started_at, case when new.running + new.runs > 0 then now() end),
     ended_at = case when new.has_ended then coalesce(ended_at, clock_timestamp()) end
 from (select unnest($1::bigint[]) as id, unnest($2::integer[]) as held, unnest($3::integer[]) as waiting,

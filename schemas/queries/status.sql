@@ -11,6 +11,8 @@ select job.id, held, waiting, ready, running, done, failed, cancelled, name, job
        case when not has_child_jobs then run_us / nullif(runs, 0) end, main_job,
        has_revisions and exists (select from task_group where job_id = job.id and revision is not null
                                                            and number <> coalesce(shown_group, 0) offset 0),
+       case when ended_at is not null
+            then exists (select from output_file where job_id = job.id offset 0) end,
        case when active_children > 0 then (select count(*) from tasks_in_child_jobs(job.id)) else 0 end,
        openness, result, submitter_job, submitter_index,
        progress_unit, progress_done, progress_total, progress_failed, progress_pace_us

@@ -46,9 +46,9 @@ with added as (
     insert into job (owner, name, key, fingerprint, queue_id, priority, max_failures, max_running, max_losses,
                      last_own_index, final_index, parent_job, parent_index, is_race, program, submitter_job,
                      submitter_index, has_details, has_task_groups, has_retries, is_workflow, has_edges,
-                     has_dependents, runs_once, has_parameters, has_mail, part_of)
+                     has_dependents, runs_once, has_parameters, has_mail, part_of, ready, version)
     values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, false,
-            false, $25, $26, $27, (select id from job where id = $29 and owner = $1))
+            false, $25, $26, $27, (select id from job where id = $29 and owner = $1), $30, 1)
     on conflict (owner, key) where key is not null do nothing
     returning id),
 recorded as (

@@ -28,7 +28,15 @@ void WorkerPool::submit(const std::string& client, Work work) {
     std::deque<Work>& waiting = clients_[client].waiting;
     if (waiting.empty()) turns_.push_back(client);
     waiting.push_back(std::move(work));
-    has_work_.notify_one();
+    wake_one_worker();
+}
+
+/// The worker that has been idle the shortest is the most likely to have its statements prepared, and its
+/// backend's memory in the processor's caches.
+void WorkerPool::wake_one_worker() {
+    if (idle_workers_.empty()) return;
+    idle_workers_.back()->notify_one();
+    idle_workers_.pop_back();
 }
 
 std::pair<std::string, WorkerPool::Work> WorkerPool::next(const std::stop_token& stop) {
@@ -36,7 +44,14 @@ std::pair<std::string, WorkerPool::Work> WorkerPool::next(const std::stop_token&
     const auto may_start = [&](const std::string& name) {
         return clients_.at(name).running < most_for_one_client_;
     };
-    if (!has_work_.wait(lock, stop, [&] { return std::ranges::any_of(turns_, may_start); })) return {};
+    std::condition_variable_any wake;
+    const auto is_woken = [&] { return std::ranges::count(idle_workers_, &wake) == 0; };
+    while (std::ranges::none_of(turns_, may_start)) {
+        idle_workers_.push_back(&wake);
+        if (wake.wait(lock, stop, is_woken)) continue;
+        std::erase(idle_workers_, &wake);
+        return {};
+    }
     const auto turn = std::ranges::find_if(turns_, may_start);
     std::string name = std::move(*turn);
     turns_.erase(turn);
@@ -53,7 +68,7 @@ void WorkerPool::finish(const std::string& client) {
     const auto entry = clients_.find(client);
     --entry->second.running;
     // This worker may go on with another client's work, and an idle one can then take this client's.
-    if (!entry->second.waiting.empty()) return has_work_.notify_one();
+    if (!entry->second.waiting.empty()) return wake_one_worker();
     if (entry->second.running == 0) clients_.erase(entry);
 }
 

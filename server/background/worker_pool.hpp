@@ -34,11 +34,12 @@ private:
     /// Returns the client and its work, which is empty when the pool stops.
     std::pair<std::string, Work> next(const std::stop_token& stop);
     void finish(const std::string& client);
+    void wake_one_worker();
 
     int most_for_one_client_;
 
     std::mutex mutex_;
-    std::condition_variable_any has_work_;
+    std::vector<std::condition_variable_any*> idle_workers_;  // The last has been idle the shortest.
     std::map<std::string, Client> clients_;
     std::deque<std::string> turns_;  // The clients that have work waiting.
     std::vector<std::jthread> threads_;

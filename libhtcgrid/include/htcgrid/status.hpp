@@ -101,6 +101,8 @@ struct JobStatus {
     std::optional<JobId> part_of{};
     /// Whether `update`, `retry` or a range has given some tasks other settings than `resources` and `work`.
     bool has_changed_tasks = false;
+    /// Whether its tasks have left output files, fetched or not. It is absent until the job has ended.
+    std::optional<bool> has_output_files{};
 };
 
 struct Attempt {
