@@ -208,6 +208,20 @@ def test_the_user_is_asked_about_the_header_of_a_program_that_fails_without_rows
     assert grid.read("out") == output
 
 
+def test_the_user_is_asked_about_a_header_that_is_printed_only_with_the_first_row(grid):
+    grid.write({"in": "kind\na\nb\nc\n"})
+    command = farm("--header", 1, "--records", 1, "--shell", "sed '1d; 2i renamed'")
+    assert "--output-header 1 if that is a header" in grid.refusal(*command)
+    grid.cli(*command, "--output-header", 1)
+    assert grid.read("out") == "renamed\na\nb\nc\n"
+
+
+def test_a_value_that_begins_two_results_and_recurs_is_no_header(grid):
+    grid.write({"in": "kind\nyes\nno\nyes\nyes\nno\nno\n"})
+    grid.cli(*farm("--header", 1, "--records", 3, "--shell", "tail -n +2"))
+    assert grid.read("out") == "yes\nno\nyes\nyes\nno\nno\n"
+
+
 def test_a_sum_that_is_0_at_first_is_no_header(grid):
     grid.write({"in": "n\n0\n0\n5\n"})
     sum_of_rows = "awk 'NR > 1 { sum += $1 } END { print sum + 0 }'"

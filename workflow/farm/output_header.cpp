@@ -90,6 +90,17 @@ void check_has_no_header(Header& header, std::string_view beginning, const Heade
     header.set_text(std::string{first});
 }
 
+/// Some programs print their header only with their first row. Data that begins two results alike usually has
+/// a number, or recurs further down.
+bool may_be_late_header(std::string_view line, std::string_view first, std::string_view second) {
+    const auto is_only_above_rows = [&](std::string_view result) {
+        const std::size_t end = result.find(line) + line.size();
+        return end < result.size() && result.find(line, end) == std::string_view::npos;
+    };
+    return !trim(line).empty() && !has_number(line) && is_only_above_rows(first) &&
+           is_only_above_rows(second);
+}
+
 /// Returns the header with which the first result and the second begin, or "" if they have none.
 std::string find_header(Header& header, std::string_view second, const HeaderTrial& trial) {
     const std::string_view first = header.first_result();
@@ -105,7 +116,12 @@ std::string find_header(Header& header, std::string_view second, const HeaderTri
     header.set_was_tried(true);
     const std::string_view printed = common_lines(alike, *without_rows);
     const std::string_view own = printed.substr(std::min(printed.size(), of_input.size()));
-    if (trim(own).empty()) return std::string{of_input};
+    if (trim(own).empty()) {
+        const std::string_view next = first_lines(alike.substr(of_input.size()), 1);
+        if (may_be_late_header(next, first.substr(of_input.size()), second.substr(of_input.size())))
+            refuse_doubtful_header(alike.substr(0, of_input.size() + next.size()));
+        return std::string{of_input};
+    }
     // A verdict or a table of totals is printed without rows too. Only a header has the rows added below it.
     const bool has_rows_below = printed == before_first_number(*without_rows) &&
                                 std::max(first.size(), second.size()) > printed.size();
