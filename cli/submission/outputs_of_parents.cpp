@@ -1,27 +1,67 @@
 #include "cli/submission/outputs_of_parents.hpp"
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "cli/display/terminal.hpp"
+#include "cli/gateway/targets.hpp"
 #include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
-#include "libhtcgrid/client/transfer.hpp"
 #include "libhtcgrid/model/awaited_outputs.hpp"
-#include "libhtcgrid/model/task_names.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
 
 namespace htcgrid::cli {
 namespace {
 
-/// Returns the outputs as the job names them, and as its first tasks do, with their placeholders filled in.
-std::vector<std::string> names_of_outputs(api::Gateway& gateway, const JobStatus& job) {
-    constexpr int first_tasks = 100;
-    std::vector<std::string> names = job.work.value_or(Work{}).outputs;
-    if (names.empty() && !job.workflow) return names;
-    for (const TaskStatus& task : gateway.tasks(job.id, {.limit = first_tasks, .with_work = true}).tasks)
-        std::ranges::copy(task.work.value_or(Work{}).outputs, std::back_inserter(names));
-    return names;
+/// Adds the outputs that the target's tasks have yet to make, and then those that they have made and nobody
+/// has fetched. In that order, a task that ends meanwhile is not missed.
+void add_unfetched(api::Gateway& gateway, const JobStatus& job, const Target& target,
+                   AwaitedOutputs& outputs) {
+    const std::string maker = describe({job.id});
+    const bool may_make_more =
+        !has_ended(job.state) && (job.workflow || !job.work.value_or(Work{}).outputs.empty());
+    for (std::optional<TaskIndex> next = target.index.value_or(0); may_make_more && next;) {
+        const int limit = target.index ? 1 : limits::page_rows;
+        const TaskPage page = gateway.tasks(job.id, {.from = *next, .limit = limit, .with_work = true});
+        for (const TaskStatus& task : page.tasks) {
+            if (task.state == TaskState::done || !task.work) continue;
+            for (const std::string& name : task.work->outputs) outputs.add(name, maker);
+        }
+        next = target.index ? std::nullopt : page.next;
+    }
+    if (job.has_output_files == false) return;
+    for (api::FileList page = gateway.output_files(target, {}, true); !page.files.empty();
+         page = gateway.output_files(target, page.files.back(), true)) {
+        for (const api::OutputFile& file : page.files) outputs.add(file.name, maker);
+    }
+}
+
+/// Tasks that run elsewhere cannot see the files here.
+std::optional<AwaitedOutputs::Output> find_old_file(const AwaitedOutputs& outputs,
+                                                    const Submission& submission) {
+    if (!submission.runs_here) return std::nullopt;
+    for (AwaitedOutputs::Output& output : outputs.all()) {
+        std::error_code ignored;
+        const bool is_empty_directory =
+            fs::is_directory(output.path, ignored) && fs::is_empty(output.path, ignored);
+        if (fs::exists(output.path, ignored) && !is_empty_directory) return std::move(output);
+    }
+    return std::nullopt;
+}
+
+bool has_job_with_key(api::Gateway& gateway, const std::string& key) {
+    bool is_found = false;
+    for_each_job(gateway, std::nullopt, false, [&](const JobStatus& job) {
+        is_found = job.key == key;
+        return !is_found;
+    });
+    return is_found;
+}
+
+/// A submission that is repeated with its key starts no task.
+bool is_repeated(api::Gateway& gateway, const JobDescription& job) {
+    return !job.key.empty() && has_job_with_key(gateway, job.key);
 }
 
 void check_none_is_named(AwaitedOutputs& outputs, const JobDescription& job, JobId parent) {
@@ -40,41 +80,48 @@ void check_none_is_named(AwaitedOutputs& outputs, const JobDescription& job, Job
 
 }  // namespace
 
-void check_outputs_of_parents(api::Gateway& gateway, const JobDescription& job) {
-    if (job.hold || are_all_in_scratch(job)) return;
-    std::set<JobId> parents{job.after_each.begin(), job.after_each.end()};
+void check_outputs_of_parents(api::Gateway& gateway, const Submission& submission) {
+    const JobDescription& job = submission.job;
+    const bool are_own_in_scratch = !job.tasks.empty() && std::ranges::all_of(job.tasks, uses_scratch);
+    if (job.hold || are_all_in_scratch(job) || are_own_in_scratch) return;
+    std::map<JobId, std::vector<Target>> parents;
+    for (const JobId id : job.after_each) parents[id].push_back({id});
     for (const auto* const targets : {&job.after, &job.after_any}) {
-        for (const Target& target : *targets) parents.insert(target.job);
+        for (const Target& target : *targets) parents[target.job].push_back(target);
     }
-    for (const JobId id : parents) {
+    for (const auto& [id, targets] : parents) {
         const JobStatus parent = gateway.status_with_work(id);
-        const std::vector<std::string> names = names_of_outputs(gateway, parent);
-        if (names.empty() || (has_ended(parent.state) && !api::has_unfetched_files(gateway, {id}))) continue;
         AwaitedOutputs outputs{parent.work.value_or(Work{}).directory};
-        for (const std::string& name : names) outputs.add(name, describe({id}));
+        for (const Target& target : targets) add_unfetched(gateway, parent, target, outputs);
+        if (outputs.empty() || is_repeated(gateway, job)) continue;
         check_none_is_named(outputs, job, id);
+        if (const auto old = find_old_file(outputs, submission)) {
+            refuse(
+                "{0} is older than the output of job {1} that will replace it, and the new job could read "
+                "it: run "
+                "'htcgrid wait {1}' first, or remove it if the new job does not need it",
+                quote(old->name), number(id));
+        }
         note(fmt::format(
             "htcgrid: the new job will not see the outputs of job {}, unless they are fetched first",
             number(id)));
     }
 }
 
-void note_outputs_within(const JobDescription& job) {
-    if (are_all_in_scratch(job)) return;
-    std::set<std::string_view> makers;
-    for (const TaskSpec& task : job.tasks) {
-        if (!task.outputs.empty()) makers.insert(task.name);
+void check_outputs_within(api::Gateway& gateway, const Submission& submission) {
+    const AwaitedOutputs outputs = outputs_awaited_within(submission.job);
+    if (outputs.empty()) return;
+    if (const auto old = find_old_file(outputs, submission); old && !is_repeated(gateway, submission.job)) {
+        refuse(
+            "{} is replaced by the output of {} only after the job has ended, so a task that waits for it "
+            "could "
+            "read the old file: remove that file, or pass it through a directory that both tasks can see, "
+            "without 'outputs'",
+            quote(old->name), old->maker);
     }
-    for (std::size_t position = 0; !makers.empty() && position < job.tasks.size(); ++position) {
-        const TaskSpec& task = job.tasks[position];
-        const auto parent =
-            std::ranges::find_if(task.after, [&](const std::string& name) { return makers.contains(name); });
-        if (parent == task.after.end() || uses_scratch(task)) continue;
-        note(fmt::format(
-            "htcgrid: {} will not see the outputs of {}, which come back only after the job has ended",
-            describe_task(job, position), quote(*parent)));
-        return;
-    }
+    note(fmt::format(
+        "htcgrid: later tasks will not see the outputs of {}, which come back only after the job has ended",
+        outputs.all().front().maker));
 }
 
 }  // namespace htcgrid::cli

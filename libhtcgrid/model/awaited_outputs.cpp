@@ -51,6 +51,13 @@ std::vector<std::string> likely_file_names(const SimpleCommand& command) {
     return names;
 }
 
+void add_outputs_of_task(AwaitedOutputs& outputs, const JobDescription& job, std::size_t position) {
+    const Placeholders placeholders{.set = PlaceholderSet::all, .replace = job.replace};
+    const auto index = static_cast<TaskIndex>(position + 1);
+    for (const std::string& name : job.tasks[position].outputs)
+        outputs.add(placeholders.fill(name, {index, std::to_string(index)}), describe_task(job, position));
+}
+
 }  // namespace
 
 void AwaitedOutputs::add(const std::string& name, const std::string& maker) {
@@ -59,20 +66,28 @@ void AwaitedOutputs::add(const std::string& name, const std::string& maker) {
         makers_.try_emplace(std::move(path), maker);
 }
 
+AwaitedOutputs::Output AwaitedOutputs::described(const std::string& path) const {
+    return {path, std::filesystem::path{path}.lexically_proximate(directory_), makers_.at(path)};
+}
+
+std::vector<AwaitedOutputs::Output> AwaitedOutputs::all() const {
+    std::vector<Output> outputs;
+    outputs.reserve(makers_.size());
+    for (const auto& [path, maker] : makers_) outputs.push_back(described(path));
+    return outputs;
+}
+
 std::optional<AwaitedOutputs::Output> AwaitedOutputs::at_path(const std::string& path) {
-    const auto described = [&](const auto& entry) {
-        return Output{std::filesystem::path{entry.first}.lexically_proximate(directory_), entry.second};
-    };
     // An output may be a directory.
     for (std::filesystem::path above = path; above.has_relative_path(); above = above.parent_path()) {
-        if (const auto entry = makers_.find(above); entry != makers_.end()) return described(*entry);
+        if (makers_.contains(above)) return described(above);
     }
     if (path.find_first_of("*?[") == std::string::npos || unmatched_patterns_.contains(path))
         return std::nullopt;
     const std::string start = path.substr(0, path.find_first_of("*?["));
     for (auto entry = makers_.lower_bound(start); entry != makers_.end() && entry->first.starts_with(start);
          ++entry) {
-        if (::fnmatch(path.c_str(), entry->first.c_str(), FNM_PATHNAME) == 0) return described(*entry);
+        if (::fnmatch(path.c_str(), entry->first.c_str(), FNM_PATHNAME) == 0) return described(entry->first);
     }
     unmatched_patterns_.insert(path);
     return std::nullopt;
@@ -105,17 +120,37 @@ bool are_all_in_scratch(const JobDescription& job) {
            std::ranges::any_of(job.inputs, [](const InputFile& input) { return !input.task; });
 }
 
+AwaitedOutputs outputs_awaited_within(const JobDescription& job) {
+    AwaitedOutputs outputs{job.directory};
+    const auto has_outputs = [](const TaskSpec& task) { return !task.outputs.empty(); };
+    if (are_all_in_scratch(job) || std::ranges::none_of(job.tasks, has_outputs)) return outputs;
+    std::vector<std::vector<std::size_t>> parents(job.tasks.size());
+    for (const auto& [parent, child] : named_edges(job, assumed_earlier_tasks(job)).within)
+        parents[child - 1].push_back(parent - 1);
+    std::vector<std::size_t> to_visit;
+    for (std::size_t position = 0; position < job.tasks.size(); ++position) {
+        if (!uses_scratch(job.tasks[position])) to_visit.push_back(position);
+    }
+    std::vector<bool> is_awaited(job.tasks.size());
+    while (!to_visit.empty()) {
+        const std::size_t child = to_visit.back();
+        to_visit.pop_back();
+        for (const std::size_t parent : parents[child]) {
+            if (is_awaited[parent]) continue;
+            is_awaited[parent] = true;
+            add_outputs_of_task(outputs, job, parent);
+            to_visit.push_back(parent);
+        }
+    }
+    return outputs;
+}
+
 void check_no_task_reads_an_output(const JobDescription& job) {
     const auto waits = [](const TaskSpec& task) { return !task.after.empty(); };
     if (are_all_in_scratch(job) || std::ranges::none_of(job.tasks, waits)) return;
     AwaitedOutputs outputs{job.directory};
-    const Placeholders placeholders{.set = PlaceholderSet::all, .replace = job.replace};
-    for (std::size_t position = 0; position < job.tasks.size(); ++position) {
-        const auto index = static_cast<TaskIndex>(position + 1);
-        for (const std::string& name : job.tasks[position].outputs)
-            outputs.add(placeholders.fill(name, {index, std::to_string(index)}),
-                        describe_task(job, position));
-    }
+    for (std::size_t position = 0; position < job.tasks.size(); ++position)
+        add_outputs_of_task(outputs, job, position);
     for (std::size_t position = 0; position < job.tasks.size(); ++position) {
         if (!waits(job.tasks[position])) continue;
         const auto output = outputs.named_by(with_program_of(job, job.tasks[position]));

@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include <htcgrid/job.hpp>
 
@@ -15,13 +16,16 @@ namespace htcgrid {
 class AwaitedOutputs {
 public:
     struct Output {
-        std::string name;
+        std::string path;
+        std::string name;   ///< The path as seen from the directory.
         std::string maker;  ///< The task or job that makes it, as messages name it.
     };
 
     explicit AwaitedOutputs(std::string directory) : directory_{std::move(directory)} {}
 
     void add(const std::string& name, const std::string& maker);
+    [[nodiscard]] bool empty() const { return makers_.empty(); }
+    [[nodiscard]] std::vector<Output> all() const;
 
     /// Returns an output that the task names in its command or as its standard input, by itself or by a
     /// pattern. A task in a scratch directory cannot see the old file, and one that runs htcgrid may fetch
@@ -29,6 +33,7 @@ public:
     [[nodiscard]] std::optional<Output> named_by(const TaskSpec& task);
 
 private:
+    [[nodiscard]] Output described(const std::string& path) const;
     [[nodiscard]] std::optional<Output> at_path(const std::string& path);
 
     std::string directory_;
@@ -41,6 +46,10 @@ private:
 
 /// Whether inputs or outputs of the whole job put all its tasks into scratch directories.
 [[nodiscard]] bool are_all_in_scratch(const JobDescription& job);
+
+/// Returns the outputs of those of `job.tasks` for which a task outside a scratch directory waits, directly
+/// or through others.
+[[nodiscard]] AwaitedOutputs outputs_awaited_within(const JobDescription& job);
 
 /// Throws if a task of `job.tasks` waits for others, and names an output of one of the job's tasks.
 void check_no_task_reads_an_output(const JobDescription& job);

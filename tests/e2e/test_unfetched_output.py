@@ -178,7 +178,10 @@ def test_a_job_cannot_read_an_old_file_in_place_of_its_parents_output(grid):
     first = grid.submit("--hold", *writing("new"))
     reader = ("run", "--after", first, "--", "cat", "r.txt")
     assert f"run 'htcgrid wait {first}' first" in grid.refusal(*reader)
-    assert b"will not see the outputs" in grid.cli("submit", "--after", first, "--", "true").stderr
+    script = ("--after", first, "--", "sh", "reads-it")
+    assert "'r.txt' is older than the output" in grid.refusal("submit", *script)
+    (grid.work / "r.txt").unlink()
+    assert b"will not see the outputs" in grid.cli("submit", *script).stderr
     grid.cli("release", first)
     await_end(grid, first)
     assert "only when it is fetched" in grid.refusal(*reader)
@@ -190,7 +193,7 @@ def test_the_outputs_of_arrays_and_lists_are_not_read_before_they_are_fetched(gr
     array = grid.submit("--hold", "--array", "1-2", "--output", "part.{}", "--", "touch", "part.{}")
     lines = b'{"name": "a", "shell": "touch q.txt", "outputs": ["q.txt"]}\n{"shell": "make", "after": ["a"]}'
     listed = grid.cli("submit", "--hold", "--tasks", "-", input=lines)
-    assert b"will not see the outputs of 'a'" in listed.stderr
+    assert b"will not see the outputs of task 1" in listed.stderr
     for parent, name in ((array, "part.2"), (listed.stdout.decode().strip(), "q.txt")):
         grid.write({"commands": f"cat {name}\n", "tasks": json.dumps({"command": ["cat", name]})})
         for reader in (("--", "cat", name), ("--commands", "commands"), ("--tasks", "tasks")):
@@ -205,3 +208,36 @@ def test_two_added_tasks_with_one_output_name_both_arrive_and_the_message_says_w
     grid.cli("close", job)
     assert f"is an output of another task of job {job}" in grid.refusal("wait", job)
     assert (grid.read("r.txt"), grid.read(f"r.txt.{job}.2")) == ("one\n", "two\n")
+
+
+def test_an_old_file_of_any_task_of_the_parent_is_found(grid):
+    array = grid.submit("--hold", "--array", "1-2500", "--output", "part{}", "--", "touch", "part{}")
+    grid.write({"part2400": "old\n"})
+    assert "'part2400' is older" in grid.refusal("submit", "--after-each", array, "--array", "1-2500", "--", "true")
+    assert "'part2400' is older" in grid.refusal("submit", "--after", f"{array}.2400", "--", "true")
+    grid.submit("--after", f"{array}.7", "--", "true")
+
+
+def test_an_output_that_has_been_fetched_is_not_taken_for_an_old_file(grid):
+    script = "touch part{}; test {} = 1 || sleep 1h"
+    array = grid.submit("--array", "1-2", "--output", "part{}", "--shell", script)
+    until(lambda: grid.json("status", array)["counts"]["done"] == 1)
+    grid.cli("fetch", f"{array}.1")
+    grid.cli("run", "--after", f"{array}.1", "--", "test", "-e", "./part1")
+    grid.submit("--after", array, "--", "true")
+
+
+def test_a_list_is_refused_while_a_later_task_could_read_an_old_output(grid):
+    tasks = [
+        {"name": "a", "shell": "echo new > result", "outputs": ["result"]},
+        {"name": "b", "shell": "touch other", "outputs": ["other"], "after": ["a"]},
+        {"name": "c", "shell": "true", "after": ["b"]},
+        {"name": "d", "shell": "touch unrelated", "outputs": ["unrelated"]},
+    ]
+    grid.write({"tasks": "\n".join(map(json.dumps, tasks)), "result": "old\n", "unrelated": "old\n"})
+    run = ("run", "--key", "once", "--tasks", "tasks")
+    assert "'result' is replaced by the output of task 1" in grid.refusal(*run)
+    (grid.work / "result").unlink()
+    grid.cli(*run)
+    assert grid.read("result") == "new\n"
+    assert b"belongs to job" in grid.cli(*run).stderr
