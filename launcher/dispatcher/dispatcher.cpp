@@ -263,6 +263,7 @@ void Dispatcher::follow_command_sites() {
 void Dispatcher::enforce_drains() {
     if (is_idle()) return;
     policy_.request(database_.connection());
+    database_.connection().wait();
     policy_.update(database_.connection());
     for (const auto& [connection, peer] : peers_) {
         const Drain* const drain = peer.drain_in(policy_.drains());

@@ -126,7 +126,7 @@ public:
 
     /// Sends a statement together with the next one, which saves a round trip. `reader` gets the rows during
     /// the next `run` or `wait`, which throws if the reader does. If the transaction is rolled back first,
-    /// `reader` is not called. Outside a transaction, a `run` must follow at once.
+    /// `reader` is not called. Outside a transaction, a `run` or `wait` must follow at once.
     template <class... Values>
     void send_for(RowsReader reader, const sql::Query& query, Values&&... values) {
         const std::array<Parameter, sizeof...(Values)> parameters{
