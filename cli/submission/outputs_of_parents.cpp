@@ -8,33 +8,66 @@
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/client/transfer.hpp"
 #include "libhtcgrid/model/awaited_outputs.hpp"
-#include "libhtcgrid/model/task_spec.hpp"
+#include "libhtcgrid/model/task_names.hpp"
 
 namespace htcgrid::cli {
 namespace {
 
-/// Adds the outputs that the target's tasks have yet to make, and then those that they have made and nobody
-/// has fetched. In that order, a task that ends meanwhile is not missed.
-void add_unfetched(api::Gateway& gateway, const JobStatus& job, const Target& target,
+using TaskFilter = std::function<bool(const TaskStatus&)>;
+
+bool may_have_unfetched_outputs(api::Gateway& gateway, const JobStatus& job) {
+    if (has_ended(job.state))
+        return job.has_output_files != false && api::has_unfetched_files(gateway, {job.id});
+    return job.workflow || job.open || !job.work.value_or(Work{}).outputs.empty();
+}
+
+/// Adds the outputs that the target's tasks have yet to make, or that nobody has fetched. The tasks are read
+/// before the files, so that a task which ends meanwhile is not missed.
+void add_unfetched(api::Gateway& gateway, const Target& target, const TaskFilter& is_awaited,
                    AwaitedOutputs& outputs) {
-    const std::string maker = describe({job.id});
-    const bool may_make_more =
-        !has_ended(job.state) && (job.workflow || !job.work.value_or(Work{}).outputs.empty());
-    for (std::optional<TaskIndex> next = target.index.value_or(0); may_make_more && next;) {
+    const std::string maker = describe({target.job});
+    std::map<TaskIndex, std::vector<std::string>> of_done_tasks;
+    for (std::optional<TaskIndex> next = target.index.value_or(0); next;) {
         const int limit = target.index ? 1 : limits::page_rows;
-        const TaskPage page = gateway.tasks(job.id, {.from = *next, .limit = limit, .with_work = true});
+        const TaskPage page = gateway.tasks(target.job, {.from = *next, .limit = limit, .with_work = true});
         for (const TaskStatus& task : page.tasks) {
-            if (task.state == TaskState::done || !task.work) continue;
-            for (const std::string& name : task.work->outputs) outputs.add(name, maker);
+            if (!is_awaited(task)) continue;
+            std::vector<std::string> names = task.work.value_or(Work{}).outputs;
+            if (task.state == TaskState::done) {
+                of_done_tasks[task.index] = std::move(names);
+                continue;
+            }
+            for (const std::string& name : names) outputs.add(name, maker);
         }
         next = target.index ? std::nullopt : page.next;
     }
-    if (job.has_output_files == false) return;
     for (api::FileList page = gateway.output_files(target, {}, true); !page.files.empty();
          page = gateway.output_files(target, page.files.back(), true)) {
-        for (const api::OutputFile& file : page.files) outputs.add(file.name, maker);
+        for (const api::OutputFile& file : page.files) {
+            const auto task = of_done_tasks.find(file.index);
+            if (task == of_done_tasks.end()) continue;
+            // The task may have named the file's directory, or no output at all.
+            outputs.add(file.name, maker);
+            for (const std::string& name : std::exchange(task->second, {})) outputs.add(name, maker);
+        }
     }
+}
+
+AwaitedOutputs unfetched_outputs(api::Gateway& gateway, std::span<const Target> targets,
+                                 const TaskFilter& is_awaited) {
+    constexpr std::int64_t many_tasks = 50'000;
+    const JobStatus job = gateway.status_with_work(targets.front().job);
+    AwaitedOutputs outputs{job.work.value_or(Work{}).directory};
+    if (!may_have_unfetched_outputs(gateway, job)) return outputs;
+    for (const Target& target : targets) {
+        if (!target.index && job.counts.total() > many_tasks)
+            note(fmt::format("htcgrid: looking through the outputs of the {} of job {}",
+                             count_of(job.counts.total(), "task"), number(job.id)));
+        add_unfetched(gateway, target, is_awaited, outputs);
+    }
+    return outputs;
 }
 
 /// Tasks that run elsewhere cannot see the files here.
@@ -64,54 +97,67 @@ bool is_repeated(api::Gateway& gateway, const JobDescription& job) {
     return !job.key.empty() && has_job_with_key(gateway, job.key);
 }
 
-void check_none_is_named(AwaitedOutputs& outputs, const JobDescription& job, JobId parent) {
-    const auto check = [&](TaskSpec task) {
-        const auto output = outputs.named_by(with_program_of(job, std::move(task)));
-        if (!output) return;
-        refuse(
-            "{} is an output of {}, and comes back only when it is fetched: run 'htcgrid wait {}' first, or "
-            "submit with --hold",
-            quote(output->name), output->maker, number(parent));
-    };
-    if (job.tasks.empty()) check({});
-    for (const TaskSpec& task : job.tasks) check(task);
-    for (const std::string& command : job.commands) check({.shell = command});
+/// Returns the job's tasks that may read old files. One stands for all those that have the job's command.
+std::vector<TaskSpec> readers_in(const JobDescription& job) {
+    if (job.hold || are_all_in_scratch(job)) return {};
+    std::vector<TaskSpec> tasks = job.tasks;
+    for (const std::string& command : job.commands) tasks.push_back({.shell = command});
+    if (tasks.empty()) tasks.emplace_back();
+    for (TaskSpec& task : tasks) task = with_program_of(job, std::move(task));
+    std::erase_if(tasks, std::not_fn(may_read_old_files));
+    return tasks;
+}
+
+void check_readers(std::span<const TaskSpec> readers, AwaitedOutputs& outputs, const Submission& submission,
+                   const std::string& how_to_fetch) {
+    for (const TaskSpec& task : readers) {
+        if (const auto output = outputs.named_by(task))
+            refuse("{} is an output of {}, and comes back only when it is fetched", quote(output->name),
+                   output->maker, Remedy{"{}, or submit with --hold", how_to_fetch});
+    }
+    if (const auto old = find_old_file(outputs, submission))
+        refuse("{} is older than the output of {} that will replace it, and the new tasks could read it",
+               quote(old->name), old->maker, Remedy{"{}, or remove it if they do not need it", how_to_fetch});
+    note(fmt::format("htcgrid: the new tasks will not see the outputs of {}, unless they are fetched first",
+                     outputs.all().front().maker));
 }
 
 }  // namespace
 
 void check_outputs_of_parents(api::Gateway& gateway, const Submission& submission) {
     const JobDescription& job = submission.job;
-    const bool are_own_in_scratch = !job.tasks.empty() && std::ranges::all_of(job.tasks, uses_scratch);
-    if (job.hold || are_all_in_scratch(job) || are_own_in_scratch) return;
     std::map<JobId, std::vector<Target>> parents;
     for (const JobId id : job.after_each) parents[id].push_back({id});
     for (const auto* const targets : {&job.after, &job.after_any}) {
         for (const Target& target : *targets) parents[target.job].push_back(target);
     }
+    const std::vector<TaskSpec> readers = readers_in(job);
+    if (readers.empty()) return;
     for (const auto& [id, targets] : parents) {
-        const JobStatus parent = gateway.status_with_work(id);
-        AwaitedOutputs outputs{parent.work.value_or(Work{}).directory};
-        for (const Target& target : targets) add_unfetched(gateway, parent, target, outputs);
+        AwaitedOutputs outputs = unfetched_outputs(gateway, targets, [](const TaskStatus&) { return true; });
         if (outputs.empty() || is_repeated(gateway, job)) continue;
-        check_none_is_named(outputs, job, id);
-        if (const auto old = find_old_file(outputs, submission)) {
-            refuse(
-                "{0} is older than the output of job {1} that will replace it, and the new job could read "
-                "it: run "
-                "'htcgrid wait {1}' first, or remove it if the new job does not need it",
-                quote(old->name), number(id));
-        }
-        note(fmt::format(
-            "htcgrid: the new job will not see the outputs of job {}, unless they are fetched first",
-            number(id)));
+        check_readers(readers, outputs, submission, fmt::format("run 'htcgrid wait {}' first", number(id)));
     }
+}
+
+void check_outputs_of_earlier_tasks(api::Gateway& gateway, const Submission& submission, JobId job) {
+    const EarlierTasks names = assumed_earlier_tasks(submission.job);
+    if (names.empty()) return;
+    const std::vector<TaskSpec> readers = readers_in(submission.job);
+    if (readers.empty()) return;
+    const auto is_named = [&](const TaskStatus& task) { return task.line && names.contains(*task.line); };
+    AwaitedOutputs outputs = unfetched_outputs(gateway, std::array{Target{job}}, is_named);
+    if (outputs.empty()) return;
+    check_readers(readers, outputs, submission,
+                  fmt::format("run 'htcgrid fetch {}' once it has been made", number(job)));
 }
 
 void check_outputs_within(api::Gateway& gateway, const Submission& submission) {
     const AwaitedOutputs outputs = outputs_awaited_within(submission.job);
     if (outputs.empty()) return;
-    if (const auto old = find_old_file(outputs, submission); old && !is_repeated(gateway, submission.job)) {
+    // A resumed job finds the outputs of the earlier one, and keeps them unless their tasks have changed.
+    const auto old = submission.job.resume ? std::nullopt : find_old_file(outputs, submission);
+    if (old && !is_repeated(gateway, submission.job)) {
         refuse(
             "{} is replaced by the output of {} only after the job has ended, so a task that waits for it "
             "could "

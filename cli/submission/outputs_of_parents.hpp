@@ -11,6 +11,9 @@ namespace htcgrid::cli {
 /// whose path there is an old file. A held job is left alone, since its user can fetch before releasing it.
 void check_outputs_of_parents(api::Gateway& gateway, const Submission& submission);
 
+/// Does the same for tasks that are to be added to the job, if some of them come after its earlier tasks.
+void check_outputs_of_earlier_tasks(api::Gateway& gateway, const Submission& submission, JobId job);
+
 /// Throws if a task of the submission's list waits for another's output, at whose path there is an old file.
 void check_outputs_within(api::Gateway& gateway, const Submission& submission);
 

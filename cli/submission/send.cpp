@@ -59,9 +59,9 @@ void complete_submission(api::Gateway& gateway, Submission& submission, const Su
     std::vector<Target> each;
     add_parents(gateway, options.after_each, each);
     for (const Target& parent : each) job.after_each.push_back(whole_job_of(parent, "--after-each"));
+    if (options.resume) job.resume = whole_job_of(resolve_target(gateway, *options.resume), "--resume");
     if (names_parents && !options.is_into_own_job) check_outputs_of_parents(gateway, submission);
     check_outputs_within(gateway, submission);
-    if (options.resume) job.resume = whole_job_of(resolve_target(gateway, *options.resume), "--resume");
 
     if (submission.runs_here && (!submission.has_sources || job.resume)) job.sources = sources_to_submit(job);
     std::map<fs::path, std::string> digests;

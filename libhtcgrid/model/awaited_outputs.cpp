@@ -94,15 +94,17 @@ std::optional<AwaitedOutputs::Output> AwaitedOutputs::at_path(const std::string&
 }
 
 std::optional<AwaitedOutputs::Output> AwaitedOutputs::named_by(const TaskSpec& task) {
-    if (makers_.empty() || uses_scratch(task)) return std::nullopt;
-    const std::vector<SimpleCommand> commands = commands_of(task);
-    if (std::ranges::any_of(commands, runs_htcgrid)) return std::nullopt;
-    for (const SimpleCommand& command : commands) {
+    if (makers_.empty() || !may_read_old_files(task)) return std::nullopt;
+    for (const SimpleCommand& command : commands_of(task)) {
         for (const std::string& name : likely_file_names(command)) {
             if (auto output = at_path(path_within(task.directory.value_or(directory_), name))) return output;
         }
     }
     return std::nullopt;
+}
+
+bool may_read_old_files(const TaskSpec& task) {
+    return !uses_scratch(task) && std::ranges::none_of(commands_of(task), runs_htcgrid);
 }
 
 TaskSpec with_program_of(const JobDescription& job, TaskSpec task) {
@@ -129,7 +131,8 @@ AwaitedOutputs outputs_awaited_within(const JobDescription& job) {
         parents[child - 1].push_back(parent - 1);
     std::vector<std::size_t> to_visit;
     for (std::size_t position = 0; position < job.tasks.size(); ++position) {
-        if (!uses_scratch(job.tasks[position])) to_visit.push_back(position);
+        if (!parents[position].empty() && may_read_old_files(with_program_of(job, job.tasks[position])))
+            to_visit.push_back(position);
     }
     std::vector<bool> is_awaited(job.tasks.size());
     while (!to_visit.empty()) {

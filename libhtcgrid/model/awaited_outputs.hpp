@@ -28,8 +28,7 @@ public:
     [[nodiscard]] std::vector<Output> all() const;
 
     /// Returns an output that the task names in its command or as its standard input, by itself or by a
-    /// pattern. A task in a scratch directory cannot see the old file, and one that runs htcgrid may fetch
-    /// the new one, so those two name none.
+    /// pattern. Only a task that `may_read_old_files` names one.
     [[nodiscard]] std::optional<Output> named_by(const TaskSpec& task);
 
 private:
@@ -41,13 +40,16 @@ private:
     std::set<std::string> unmatched_patterns_;
 };
 
+/// A task in a scratch directory cannot see an old file, and one that runs htcgrid may fetch the new one.
+[[nodiscard]] bool may_read_old_files(const TaskSpec& task);
+
 /// Gives the task the job's command, standard input and directory, where it has none of its own.
 [[nodiscard]] TaskSpec with_program_of(const JobDescription& job, TaskSpec task);
 
 /// Whether inputs or outputs of the whole job put all its tasks into scratch directories.
 [[nodiscard]] bool are_all_in_scratch(const JobDescription& job);
 
-/// Returns the outputs of those of `job.tasks` for which a task outside a scratch directory waits, directly
+/// Returns the outputs of those of `job.tasks` for which a task that may read old files waits, directly
 /// or through others.
 [[nodiscard]] AwaitedOutputs outputs_awaited_within(const JobDescription& job);
 

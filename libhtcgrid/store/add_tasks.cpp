@@ -105,9 +105,9 @@ TaskFeatures features_of(const JobDescription& tasks) {
     for (const TaskSpec& task : tasks.tasks) {
         features.has_retries |= task.retries.value_or(0) > 0;
         features.may_grow |= task.max_memory || task.max_time;
-        features.has_names |= !task.name.empty();
         features.has_own_programs |=
             !task.command.empty() || !task.shell.empty() || task.wrapper || task.skip == true;
+        features.is_workflow |= features.has_own_programs || !task.name.empty() || !task.outputs.empty();
     }
     return features;
 }

@@ -34,8 +34,8 @@ struct TaskFeatures {
     bool has_details = false;
     bool has_retries = false;
     bool has_own_programs = false;
-    bool has_names = false;
-    bool may_grow = false;  ///< Whether some may move to another group, for more memory or time.
+    bool is_workflow = false;  ///< Whether some have names, programs or outputs of their own.
+    bool may_grow = false;     ///< Whether some may move to another group, for more memory or time.
 };
 
 [[nodiscard]] TaskFeatures features_of(const JobDescription& tasks);

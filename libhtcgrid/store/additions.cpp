@@ -259,8 +259,8 @@ private:
                          request_.added_by ? std::optional{request_.added_by->index} : std::nullopt,
                          adder ? std::optional{adder->attempt} : std::nullopt,
                          job.has_details || features.has_details, job.has_task_groups,
-                         job.has_retries || features.has_retries,
-                         features.has_own_programs || features.has_names, !tasks_.parameters.empty());
+                         job.has_retries || features.has_retries, features.is_workflow,
+                         !tasks_.parameters.empty());
     }
 
     db::Connection& connection_;

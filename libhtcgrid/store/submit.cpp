@@ -121,9 +121,9 @@ std::optional<JobId> create_job(Ledger& ledger, const JobDescription& job, const
         features.has_own_programs ? "" : program_of(job),
         job.submitted_by ? std::optional{job.submitted_by->job} : std::nullopt,
         job.submitted_by.value_or(Target{}).index, features.has_details, row.has_task_groups,
-        features.has_retries, features.has_own_programs || features.has_names, db::bytea(spec.options),
-        db::bytea(spec.secrets), db::bytea(stored_sources(job)), job.run_once, !job.parameters.empty(),
-        row.has_mail, printable(ledger.requester().subject), job.part_of, row.inserted_as_ready);
+        features.has_retries, features.is_workflow, db::bytea(spec.options), db::bytea(spec.secrets),
+        db::bytea(stored_sources(job)), job.run_once, !job.parameters.empty(), row.has_mail,
+        printable(ledger.requester().subject), job.part_of, row.inserted_as_ready);
     if (added.empty()) return std::nullopt;
     row.id = added.front().next<JobId>();
     if (const AdmittedGroup& group = admitted.largest(); group.is_rounded)

@@ -241,3 +241,57 @@ def test_a_list_is_refused_while_a_later_task_could_read_an_old_output(grid):
     grid.cli(*run)
     assert grid.read("result") == "new\n"
     assert b"belongs to job" in grid.cli(*run).stderr
+
+
+def test_a_directory_that_an_ended_parent_will_replace_is_not_read(grid):
+    grid.write({"out/stale": "old\n"})
+    parent = await_end(grid, grid.submit("--output", "out", "--shell", "mkdir -p out; touch out/new"))
+    assert "'out' is an output" in grid.refusal("submit", "--after", parent, "--", "grep", "-r", ".", "out/")
+
+
+def test_the_outputs_of_a_list_without_names_are_awaited(grid):
+    grid.write({"r.txt": "old\n", "tasks": '{"outputs": ["r.txt"]}'})
+    parent = grid.submit("--hold", "--tasks", "tasks", "--shell", "echo new > r.txt")
+    assert "'r.txt' is older" in grid.refusal("submit", "--after", parent, "--", "true")
+
+
+def test_a_job_that_fetches_for_itself_may_start_beside_an_old_file(grid):
+    grid.write({"r.txt": "old\n"})
+    parent = grid.submit(*writing("new"))
+    assert grid.text("run", "--after", parent, "--shell", f"htcgrid fetch {parent} && cat r.txt") == "new\n"
+
+
+def test_an_added_task_cannot_read_an_old_file_in_place_of_an_earlier_tasks_output(grid):
+    grid.write({"r.txt": "old\n", "reader": '{"shell": "sh reads-it", "after": ["maker"]}'})
+    job = grid.submit("--open")
+    grid.cli("submit", "--into", job, "--name", "maker", *writing("new"))
+    addition = ("submit", "--into", job, "--tasks", "reader")
+    assert "'r.txt' is older" in grid.refusal(*addition)
+    until(lambda: grid.json("status", job)["counts"]["done"] == 1)
+    grid.cli("fetch", job)
+    grid.cli(*addition)
+
+
+def test_a_list_can_be_resumed_beside_the_outputs_that_it_has_fetched(grid):
+    maker = {"name": "a", "shell": "touch result", "outputs": ["result"]}
+    grid.write({"tasks": json.dumps(maker) + '\n{"shell": "test -e go", "after": ["a"]}'})
+    grid.cli("run", "--tasks", "tasks", status=1)
+    grid.write({"go": ""})
+    grid.cli("run", "--tasks", "tasks", "--resume", "last")
+
+
+def test_python_does_not_read_an_old_file_in_place_of_a_parents_output(grid, client):
+    grid.write({"r.txt": "old\n"})
+    parent = grid.submit("--hold", *writing("new"))
+
+    def read():
+        return client.submit(["cat", "r.txt"], after=client.job(parent), cwd=grid.work)
+
+    with pytest.raises(htcgrid.Error, match="is older than the output"):
+        read()
+    grid.cli("release", parent)
+    await_end(grid, parent)
+    with pytest.raises(htcgrid.Error, match="is older than the output"):
+        read()
+    grid.cli("wait", parent)
+    assert [output.text for output in read().output()] == ["new\n"]

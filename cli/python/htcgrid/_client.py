@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from ._awaited_outputs import check_no_old_outputs
 from ._bytes import Word, from_json
 from ._description import Locality, describe, describe_tasks
 from ._destination import find_destination
@@ -108,6 +109,8 @@ class Client:
         # With a key, a request whose reply was lost can be sent again.
         job["key"] = job.get("key") or secrets.token_hex(16)
         self._transport.destination.ensure_up()
+        if locality == "here":
+            check_no_old_outputs(self._transport, job)
         return Job(self._transport, self._transport.post("/v1/jobs", job)["id"])
 
 
