@@ -208,12 +208,29 @@ def test_the_user_is_asked_about_the_header_of_a_program_that_fails_without_rows
     assert grid.read("out") == output
 
 
-def test_the_user_is_asked_about_a_header_that_is_printed_only_with_the_first_row(grid):
-    grid.write({"in": "kind\na\nb\nc\n"})
-    command = farm("--header", 1, "--records", 1, "--shell", "sed '1d; 2i renamed'")
+@pytest.mark.parametrize("header", ["renamed", "id", "land,2020"])
+def test_the_user_is_asked_about_a_header_that_is_printed_only_with_the_first_row(grid, header):
+    grid.write({"in": "kind\nvalid\nb\nc\n"})
+    command = farm("--header", 1, "--records", 1, "--shell", f"sed '1d; 2i {header}'")
     assert "--output-header 1 if that is a header" in grid.refusal(*command)
     grid.cli(*command, "--output-header", 1)
-    assert grid.read("out") == "renamed\na\nb\nc\n"
+    assert grid.read("out") == f"{header}\nvalid\nb\nc\n"
+
+
+def test_the_user_is_asked_about_the_inputs_header_below_a_line_that_varies(grid):
+    grid.write({"in": "kind\na\nb\n"})
+    command = farm("--header", 1, "--records", 1, "--shell", "echo run $HTCGRID_TASK_INDEX; cat")
+    assert "--output-header 2 if that is a header" in grid.refusal(*command)
+    grid.cli(*command, "--output-header", 2)
+    assert grid.read("out") == "run 1\nkind\na\nb\n"
+
+
+@pytest.mark.parametrize("empty", ["\n", "\r\n", ",,\n"])
+def test_an_empty_row_above_a_header_is_not_taken_for_the_header(grid, empty):
+    grid.write({"in": empty + "kind\na\nb\n"})
+    assert "begins with an empty row" in grid.refusal(*farm("--header", 1, "--", "cat"))
+    grid.cli(*farm("--header", 2, "--records", 1, "--shell", "tail -n +3"))
+    assert grid.read("out") == "a\nb\n"
 
 
 def test_a_value_that_begins_two_results_and_recurs_is_no_header(grid):

@@ -59,7 +59,8 @@ std::string_view before_first_number(std::string_view lines) {
 [[noreturn]] void refuse_doubtful_header(std::string_view lines) {
     const auto count = std::max(std::ranges::count(lines, '\n'), std::ranges::count(lines, '\r'));
     refuse(
-        "two results begin with {}. Run the farm's command with --output-header {} if that is a header, and "
+        "the results begin with lines such as {}. Run the farm's command with --output-header {} if that is "
+        "a header, and "
         "with --output-header 0 if it is not{}",
         quote(trim(lines)), count,
         count > 1 ? ". If only some of the lines are a header, give their number" : "");
@@ -90,15 +91,28 @@ void check_has_no_header(Header& header, std::string_view beginning, const Heade
     header.set_text(std::string{first});
 }
 
-/// Some programs print their header only with their first row. Data that begins two results alike usually has
-/// a number, or recurs further down.
+/// Returns where the text has these whole lines, other than at its very beginning.
+std::size_t find_later_lines(std::string_view text, std::string_view lines) {
+    const std::size_t end_of_previous = text.find(lines.back() + std::string{lines});
+    return end_of_previous == std::string_view::npos ? end_of_previous : end_of_previous + 1;
+}
+
+/// Some programs print their header only with their first row. Data that begins two results alike usually
+/// recurs further down.
 bool may_be_late_header(std::string_view line, std::string_view first, std::string_view second) {
     const auto is_only_above_rows = [&](std::string_view result) {
-        const std::size_t end = result.find(line) + line.size();
-        return end < result.size() && result.find(line, end) == std::string_view::npos;
+        return line.size() < result.size() && find_later_lines(result, line) == std::string_view::npos;
     };
-    return !trim(line).empty() && !has_number(line) && is_only_above_rows(first) &&
-           is_only_above_rows(second);
+    return !trim(line).empty() && is_only_above_rows(first) && is_only_above_rows(second);
+}
+
+/// A program may print lines that vary, such as the time, above the input's header.
+void check_for_header_below_other_lines(const Header& header, std::string_view second) {
+    const std::string_view first = header.first_result();
+    if (header.of_input().empty() || first.starts_with(header.of_input())) return;
+    const std::size_t at = find_later_lines(first, header.of_input());
+    if (at != std::string_view::npos && find_later_lines(second, header.of_input()) != std::string_view::npos)
+        refuse_doubtful_header(first.substr(0, at + header.of_input().size()));
 }
 
 /// Returns the header with which the first result and the second begin, or "" if they have none.
@@ -135,6 +149,7 @@ void decide_use(Header& header, std::string_view second, const HeaderTrial& tria
                                  ? std::string{first_lines(header.first_result(), header.lines())}
                                  : find_header(header, second, trial);
     if (text.empty() && !header.is_given()) {
+        check_for_header_below_other_lines(header, second);
         header.set_text(std::string{first_lines(header.first_result(), header.lines())});
         check_has_no_header(header, second, trial);
         header.set_use(Header::ABSENT);

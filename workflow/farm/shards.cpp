@@ -58,6 +58,11 @@ void ShardCutter::read_header() {
         if (std::ssize(header_) > limits::header_bytes)
             fail(ErrorKind::too_large, "{}: the header is larger than the limit of 1M", input_.name());
     }
+    // Otherwise each shard would get the empty line, and only the first would get the real header.
+    if (!header_.empty() && !is_at_end_ && header_.find_first_not_of(",; \t\r\n") == std::string::npos)
+        refuse(
+            "{} begins with an empty row, which cannot be its whole header: count such rows in --header too",
+            input_.name());
     if (!header_.empty()) digest_ = sha256(header_);
 }
 
