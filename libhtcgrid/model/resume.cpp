@@ -14,6 +14,9 @@
 namespace htcgrid {
 namespace {
 
+/// A file's time can be early by a tick of the kernel's clock, and a task's start is recorded a little late.
+constexpr Duration file_time_lag = std::chrono::milliseconds{20};
+
 /// Knows since when each of a job's source files has been as it is now. A task that started later than that
 /// has used the present version.
 class SourceChanges {
@@ -28,7 +31,7 @@ public:
             // another file, whose time says nothing.
             const bool was_edited =
                 source.changed > earlier.submitted && source.name.find_first_of("./<") != std::string::npos;
-            const Timestamp time = source.changed.value_or(Timestamp::max());
+            const Timestamp time = source.changed ? *source.changed + file_time_lag : Timestamp::max();
             if (known == before.end() || known->second != source.digest) {
                 changes_[source.name] = {known == before.end() || was_edited ? time : Timestamp::max()};
             } else if (source.changed > earlier.submitted) {

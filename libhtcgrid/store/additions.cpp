@@ -183,8 +183,9 @@ private:
             std::string fingerprint;
             rows.front().read(earlier.first, earlier.last, fingerprint);
             if (fingerprint == fingerprint_) return earlier;
-            fail(ErrorKind::conflict, "key {} belongs to task {}, which runs something else. Use another key",
-                 quote(request_.key), to_string(Target{place_.job, earlier.first}));
+            fail(ErrorKind::conflict, "{} belongs to task {}, which runs something else. Use another key",
+                 request_.key.empty() ? "the request_id" : "key " + quote(request_.key),
+                 to_string(Target{place_.job, earlier.first}));
         }
         const std::optional<AddingTask> adder = repeating_task();
         if (!adder) return std::nullopt;

@@ -25,19 +25,26 @@ std::string common_parameters(const Placeholders& one, const Placeholders& other
 }  // namespace
 
 void check_same_order(db::Connection& connection, JobId parent, const JobDescription& job) {
-    if (job.parameters.empty() || !job.replace.empty()) return;
     const Placeholders own = placeholders_of(job);
     const Placeholders parents = read_shared_spec(connection, {parent}).placeholders;
-    const std::string pattern = common_parameters(own, parents);
-    if (pattern.empty() || !parents.replace.empty()) return;
+    const std::string pattern =
+        job.replace.empty() && parents.replace.empty() ? common_parameters(own, parents) : "";
+    // Without parameters, a task is known by its line or its name.
+    const bool uses_names =
+        job.parameters.empty() && parents.names.empty() && !(job.lines.empty() && job.tasks.empty());
+    if (pattern.empty() && !uses_names) return;
+    const auto values_of = [&](const Placeholders& placeholders, const TaskValues& task) {
+        return uses_names ? task.name : placeholders.fill(pattern, {task.index, task.name});
+    };
 
     // Values that several of the parent's tasks have identify none of them, and get the index 0.
     std::map<std::string, TaskIndex> index_by_values;
     const auto read_page = [&](const std::vector<StoredTask>& tasks) {
         for (const StoredTask& task : tasks) {
-            if (task.shared->placeholders.names != parents.names) continue;
-            const auto [entry, is_new] = index_by_values.try_emplace(
-                parents.fill(pattern, {task.values.index, task.values.name}), task.values.index);
+            if (task.shared->placeholders.names != parents.names || (uses_names && task.values.name.empty()))
+                continue;
+            const auto [entry, is_new] =
+                index_by_values.try_emplace(values_of(parents, task.values), task.values.index);
             if (!is_new) entry->second = 0;
         }
     };
@@ -47,7 +54,7 @@ void check_same_order(db::Connection& connection, JobId parent, const JobDescrip
     TaskReader{connection, parent}.for_each_page(spans, read_page);
 
     const auto check = [&](const TaskValues& task) {
-        const auto twin = index_by_values.find(own.fill(pattern, {task.index, task.name}));
+        const auto twin = index_by_values.find(values_of(own, task));
         if (twin == index_by_values.end() || twin->second == 0 || twin->second == task.index ||
             task.index > spans.back().indices.last)
             return;

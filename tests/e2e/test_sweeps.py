@@ -192,6 +192,15 @@ def test_each_task_waits_only_for_its_own_in_the_other_job(grid):
     assert "same order" in grid.refusal("submit", "--param=s=c,b,a", "--after-each", first, "--", "ls", "{s}")
 
 
+@pytest.mark.parametrize("option, row", [("--each-line", "%s\n"), ("--tasks", '{"name": "%s"}\n')])
+def test_lines_or_names_in_another_order_cannot_be_paired(grid, option, row):
+    grid.write({"ab": row % "a" + row % "b", "ba": row % "b" + row % "a", "cd": row % "c" + row % "d"})
+    first = grid.submit(option, "ab", "--", "true")
+    assert "same order" in grid.refusal("submit", option, "ba", "--after-each", first, "--", "true")
+    for rows in ("ab", "cd"):
+        grid.cli("run", option, rows, "--after-each", first, "--", "true")
+
+
 def test_habits_from_other_tools_get_a_warning(make_grid):
     grid = make_grid()
     for words, warning in {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import itertools
 import os
 import re
@@ -109,4 +110,5 @@ def read_rows(table: Iterable[Mapping[str, Word]]) -> Table:
         if row.keys() != set(names):
             raise Error("invalid", f"row {number} of the table has the columns {list(row)}, and not {names}")
         rows.append([as_bytes(row[name]) for name in names])
-    return Table([as_bytes(name) for name in names], rows)
+    # csv.DictReader leaves a spreadsheet's byte order mark in the first name.
+    return Table([as_bytes(name).removeprefix(codecs.BOM_UTF8) for name in names], rows)
