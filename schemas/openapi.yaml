@@ -2127,7 +2127,7 @@ components:
     Attempt:
       type: object
       required: [number, host, started, ended, reason, exit_code, signal, cpu_time, peak_memory, detail, site,
-                 work]
+                 work, submits_child_job, version, stderr_path]
       properties:
         work: {$ref: '#/components/schemas/Work'}
         number: {type: integer}
@@ -2139,8 +2139,11 @@ components:
         signal: {type: integer, nullable: true}
         cpu_time: {type: number, nullable: true}
         peak_memory: {type: integer, format: int64, nullable: true, description: Resident.}
-        detail: {type: string}
+        detail: {type: string, description: A remark for people to read.}
         site: {type: string}
+        submits_child_job: {type: boolean}
+        version: {type: string, description: 'The version in which the task ran, if that differs from the submitted one.'}
+        stderr_path: {$ref: '#/components/schemas/Bytes'}
     Summary:
       type: object
       required: [command, directory, site, failures, run_times, peak_memory, longest, ungrouped]

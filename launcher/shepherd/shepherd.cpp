@@ -183,8 +183,10 @@ private:
         uses_scratch(spec) ? run_in_scratch_directory(resolved, task, message)
                            : run_program(resolved, task, message);
         const bool has_failed = ended_by_itself(result) && (result.has_signal() || result.exit_code() != 0);
-        if (has_failed && own.stderr_path && !uses_scratch(spec) && result.detail().empty())
-            result.set_detail(where_errors_are(spec.stderr_path.value_or("")));
+        if (has_failed && own.stderr_path && !uses_scratch(spec) && result.detail().empty()) {
+            result.set_stderr_path(spec.stderr_path.value_or(""));
+            result.set_detail(where_errors_are(result.stderr_path()));
+        }
     }
 
     void run_wrapper(const TaskSpec& spec, const wire::RunTask& task, wire::FromShepherd& message) {

@@ -11,14 +11,11 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/forecast.hpp"
-#include "libhtcgrid/model/node_version.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/states.hpp"
 
 namespace htcgrid {
 namespace {
-
-constexpr std::string_view error_file_note = "its standard error is in ";
 
 std::string signal_name(int signal) {
     const std::string_view name = signal_abbreviation(signal);
@@ -445,13 +442,7 @@ TaskState representative_state(TaskCounts counts) {
 }
 
 std::string where_errors_are(const std::string& stderr_path) {
-    return stderr_path.empty() ? "" : fmt::format("{}{}", error_file_note, printable(stderr_path));
-}
-
-std::string error_file_in(const Attempt& attempt) {
-    const std::string_view detail = without_version_note(attempt.detail);
-    const std::size_t at = detail.find(error_file_note);
-    return at == std::string::npos ? "" : std::string{detail.substr(at + error_file_note.size())};
+    return stderr_path.empty() ? "" : "its standard error is in " + printable(stderr_path);
 }
 
 std::string describe_ending(const Attempt& attempt) {

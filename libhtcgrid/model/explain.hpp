@@ -96,8 +96,6 @@ struct TaskFacts {
 /// Names the file of standard error, for the detail of a task whose wrapper has failed. It is empty if there
 /// is no file.
 [[nodiscard]] std::string where_errors_are(const std::string& stderr_path);
-/// Returns the path that `where_errors_are` has put into the attempt's detail, or "" if there is none.
-[[nodiscard]] std::string error_file_in(const Attempt& attempt);
 
 /// How an attempt ended, such as "exited with status 3".
 [[nodiscard]] std::string describe_ending(const Attempt& attempt);

@@ -4,31 +4,14 @@
 #include <ranges>
 #include <utility>
 
-#include <fmt/core.h>
-
 namespace htcgrid {
 namespace {
 
-constexpr std::string_view version_note = "its files have changed since the submission, to version ";
-
-std::string version_in(const Attempt& attempt, const std::string& submitted) {
-    const std::size_t at = attempt.detail.rfind(version_note);
-    if (at == std::string::npos) return submitted;
-    const std::string rest = attempt.detail.substr(at + version_note.size());
-    return rest.substr(0, rest.find_first_of(";, "));
+const std::string& version_in(const Attempt& attempt, const std::string& submitted) {
+    return attempt.version.empty() ? submitted : attempt.version;
 }
 
 }  // namespace
-
-std::string with_version_note(std::string_view detail, std::string_view version) {
-    return fmt::format("{}{}{}{}", detail, detail.empty() ? "" : "; ", version_note, version);
-}
-
-std::string_view without_version_note(std::string_view detail) {
-    const std::size_t at = detail.rfind(version_note);
-    if (at == std::string::npos) return detail;
-    return detail.substr(0, at - std::min(at, std::string_view{"; "}.size()));
-}
 
 TaskStatus with_joined_attempts(TaskStatus task) {
     if (!task.child_job) return task;
@@ -36,7 +19,7 @@ TaskStatus with_joined_attempts(TaskStatus task) {
     const Attempt* submission = nullptr;
     bool is_result_taken = false;
     for (const Attempt& attempt : history) {
-        if (attempt.detail.starts_with(child_job_detail)) {
+        if (attempt.submits_child_job) {
             submission = &attempt;
             is_result_taken = false;
             continue;
@@ -66,8 +49,8 @@ std::string executed_version(const std::string& submitted, std::span<const Attem
     if (history.empty()) return submitted;
     std::string at_end = version_in(history.back(), submitted);
     for (const Attempt& attempt : std::views::reverse(history)) {
-        if (!attempt.detail.starts_with(child_job_detail)) continue;
-        const std::string at_start = version_in(attempt, submitted);
+        if (!attempt.submits_child_job) continue;
+        const std::string& at_start = version_in(attempt, submitted);
         // A child job may make some of its own files.
         if (at_start != at_end && !at_start.starts_with(incomplete_version_mark))
             return std::string{mixed_version};

@@ -3,7 +3,7 @@
 // in the same version.
 //
 // The version at the submission is stored with the node. Its files are read when it starts, so htcgrid-node
-// works the version out again, and notes it in the attempt's detail if it differs.
+// works the version out again, and reports it with the attempt if it differs.
 #pragma once
 
 #include <span>
@@ -20,12 +20,6 @@ inline constexpr char incomplete_version_mark = '~';
 
 /// The version of a node whose files changed while it ran. It equals no other.
 inline constexpr std::string_view mixed_version = "mixed";
-
-/// An attempt's detail starts with this if the attempt has submitted a child job.
-inline constexpr std::string_view child_job_detail = "it unfolded into ";
-
-[[nodiscard]] std::string with_version_note(std::string_view detail, std::string_view version);
-[[nodiscard]] std::string_view without_version_note(std::string_view detail);
 
 /// Returns the version in which a finished node actually ran.
 [[nodiscard]] std::string executed_version(const std::string& submitted, std::span<const Attempt> history);

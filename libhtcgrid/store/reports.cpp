@@ -101,7 +101,10 @@ Attempt attempt_from(const wire::Result& result, Timestamp now) {
             .signal = result.has_signal() ? std::optional{result.signal()} : std::nullopt,
             .cpu_time = clamped_duration(result.cpu_us()),
             .peak_memory = result.peak_memory(),
-            .detail = printable(result.detail().substr(0, longest_detail))};
+            .detail = printable(result.detail().substr(0, longest_detail)),
+            .submits_child_job = !reason_for(result) && result.next_step() == wire::SUBMIT_CHILD,
+            .version = printable(result.version().substr(0, longest_detail)),
+            .stderr_path = result.stderr_path().substr(0, limits::path_bytes)};
 }
 
 Attempt lost_attempt(const std::string& cause, std::optional<Timestamp> started, Timestamp now) {
@@ -185,6 +188,22 @@ void record_files(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {
         message_column(files, &wire::OutputFile::executable), db::column(succeeded));
 }
 
+void record_rare_facts(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {
+    std::vector<AttemptKey> keys;
+    std::vector<Attempt> records;
+    for (const EndedAttempt& ended : attempts) {
+        const Attempt& record = ended.record;
+        if (!record.submits_child_job && record.version.empty() && record.stderr_path.empty()) continue;
+        keys.push_back(ended.attempt);
+        records.push_back(record);
+    }
+    if (keys.empty()) return;
+    ledger.connection().send(
+        sql::add_rare_facts, db::column(keys, &AttemptKey::job), db::column(keys, &AttemptKey::index),
+        db::column(keys, &AttemptKey::number), db::column(records, &Attempt::submits_child_job),
+        db::column(records, &Attempt::version), db::bytea_column(records, &Attempt::stderr_path));
+}
+
 void record_attempts(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {
     if (attempts.empty()) return;
     const auto field = [&](auto Attempt::* member) {
@@ -198,6 +217,7 @@ void record_attempts(Ledger& ledger, const std::vector<EndedAttempt>& attempts) 
                       field(&Attempt::cpu_time), field(&Attempt::peak_memory), rare_field(&Attempt::detail),
                       db::column(attempts, &EndedAttempt::queue),
                       db::sparse_column(attempts, &EndedAttempt::group));
+    record_rare_facts(ledger, attempts);
     record_long_streams(ledger, attempts);
     record_files(ledger, attempts);
 }

@@ -83,12 +83,9 @@ void add_versions(db::Connection& connection, JobId job, std::vector<TaskStatus>
 }
 
 void add_child_jobs(db::Connection& connection, JobId job, std::vector<TaskStatus>& tasks) {
-    const auto submits_child = [](const Attempt& attempt) {
-        return attempt.detail.starts_with(child_job_detail);
-    };
     std::vector<TaskIndex> indices;
     for (const TaskStatus& task : tasks) {
-        if (std::ranges::any_of(task.history, submits_child)) indices.push_back(task.index);
+        if (std::ranges::any_of(task.history, &Attempt::submits_child_job)) indices.push_back(task.index);
     }
     if (indices.empty()) return;
     for (db::Row row : connection.run(sql::read_child_jobs_of_tasks, job, db::column(indices))) {
@@ -120,7 +117,8 @@ std::vector<TaskSpan> read_shown_spans(db::Connection& connection, JobId job, Ta
 void add_history(db::Connection& connection, JobId job, std::vector<TaskStatus>& tasks) {
     for (db::Row row : connection.run(sql::read_attempts, job, db::column(tasks, &TaskStatus::index))) {
         TaskStatus& task = task_at(tasks, row.next<TaskIndex>());
-        const Attempt& attempt = task.history.emplace_back(read_attempt(row));
+        Attempt& attempt = task.history.emplace_back(read_attempt(row));
+        row.read(attempt.submits_child_job, attempt.version, attempt.stderr_path);
         if (has_ended(task.state)) {
             task.exit_code = attempt.exit_code;
             task.signal = attempt.signal;

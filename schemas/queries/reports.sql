@@ -105,3 +105,14 @@ insert into output_file (job_id, task_index, attempt, output_number, name, size,
 select unnest($1::bigint[]), unnest($2::integer[]), unnest($3::integer[]), unnest($4::integer[]),
        unnest($5::bytea[]), unnest($6::bigint[]), unnest($7::boolean[]), unnest($8::boolean[])
 on conflict do nothing;
+
+-- name: add_rare_facts
+-- Few attempts have these, so add_attempts is spared them.
+update attempt set submits_child_job = new.submits_child_job, version = nullif(new.version, ''),
+                   stderr_path = nullif(new.stderr_path, '')
+from (select unnest($1::bigint[]) as job, unnest($2::integer[]) as index, unnest($3::integer[]) as number,
+             unnest($4::boolean[]) as submits_child_job, unnest($5::text[]) as version,
+             unnest($6::bytea[]) as stderr_path) as new,
+     lateral (select ctid from attempt where job_id = job and task_index = index and number = new.number
+              offset 0) as found
+where attempt.ctid = found.ctid;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "libhtcgrid/base/files.hpp"
-#include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/model/summary.hpp"
 #include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/store/status.hpp"
@@ -39,12 +38,11 @@ std::vector<StreamFile> find_stream_files(const Call& call) {
     if (page.tasks.front().history.empty()) return {};
     const Attempt& attempt = page.tasks.front().history.back();
     const Work work = attempt.work.value_or(Work{});
-    const std::string noted_errors = error_file_in(attempt);
     // The streams of a task with a scratch directory come back as output files, to the job's directory.
     const bool has_scratch = !work.inputs.empty() || !work.outputs.empty();
     std::vector<StreamFile> files;
     for (const auto& [stream, path] :
-         {std::pair{Stream::err, noted_errors.empty() ? work.stderr_path : noted_errors},
+         {std::pair{Stream::err, attempt.stderr_path.empty() ? work.stderr_path : attempt.stderr_path},
           std::pair{Stream::out, work.stdout_path}}) {
         if (path.empty() || path == "/dev/null" || (has_scratch && !path.starts_with('/'))) continue;
         StreamFile& file =
@@ -75,7 +73,7 @@ Response send_stream_file_piece(Call& call) {
 store::ErrorFileReader error_file_reader(const Call& call) {
     return [&call, is_readable = std::map<std::string, bool>{}](const Attempt& attempt,
                                                                 std::int64_t bytes) mutable -> std::string {
-        StreamFile file{Stream::err, error_file_in(attempt), attempt.site};
+        StreamFile file{Stream::err, attempt.stderr_path, attempt.site};
         if (!file.path.starts_with('/')) return "";
         if (!is_readable.contains(file.site)) is_readable[file.site] = can_read_files_of(call, file.site);
         if (is_readable[file.site]) measure_file(file);

@@ -86,8 +86,11 @@ public:
 
     Report run() {
         Report report = run_stages();
-        if (version_ != node_.version() && report.result() == 0 && !report.has_deferral())
-            report.set_detail(with_version_note(report.detail(), version_));
+        if (version_ != node_.version() && report.result() == 0 && !report.has_deferral()) {
+            report.set_version(version_);
+            report.set_detail(fmt::format("{}{}its files have changed since the submission, to version {}",
+                                          report.detail(), report.detail().empty() ? "" : "; ", version_));
+        }
         if (node_.has_directory_copy() && !report.has_deferral() && !report.submits_child())
             return_files(report);
         return report;
@@ -257,7 +260,7 @@ private:
     [[nodiscard]] Report submit_child(const JobDescription& child) const {
         write_new_file(directory_ / "child", api::to_json(child));
         Report report =
-            ended_with(0, fmt::format("{}{}", child_job_detail, count_of(std::ssize(child.tasks), "task")));
+            ended_with(0, "it submitted a child job of " + count_of(std::ssize(child.tasks), "task"));
         report.set_submits_child(true);
         return report;
     }
@@ -296,7 +299,12 @@ private:
             proc.container_image().empty()
                 ? run_child_within(time, program, environment)
                 : run_child_in_container(time, proc, program, environment, directory_.parent_path());
-        if (result) return ended_with(*result, *result == 0 ? "" : where_errors_are(program.stderr_path()));
+        if (result == 0) return ended_with(0, "");
+        if (result) {
+            Report failure = ended_with(*result, where_errors_are(program.stderr_path()));
+            failure.set_stderr_path(program.stderr_path());
+            return failure;
+        }
         Report report = ended_with(was_removed, "its job ran past its time limit");
         report.set_ending(wire::TIME_LIMIT);
         return report;

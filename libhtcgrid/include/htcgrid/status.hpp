@@ -119,6 +119,10 @@ struct Attempt {
     std::string detail{};
     std::string site{};
     std::optional<Work> work{};  ///< It is set only on request.
+    bool submits_child_job = false;
+    std::string version{};  ///< The version in which the task ran, if that differs from the submitted one.
+    std::string
+        stderr_path{};  ///< If it has failed, the file that has its standard error, as far as that is known.
 };
 
 enum class Stream { out, err };
