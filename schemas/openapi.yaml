@@ -1685,6 +1685,7 @@ components:
           type: array
           description: Entries `name=text` for files in the private directory, with the same placeholders.
           items: {$ref: '#/components/schemas/Bytes'}
+        command_label: {type: string, description: 'What people are shown in place of a generated command.'}
         run_once: {type: boolean, default: false, description: An interrupted task fails and does not start again.}
         after_failure:
           type: array
@@ -1769,8 +1770,9 @@ components:
       type: object
       nullable: true
       description: What it runs, if you have asked for that. Only a whole job still has its placeholders.
-      required: [command, shell, directory, stdin, stdout, stderr, inputs, outputs, container, resources]
+      required: [command, shell, directory, stdin, stdout, stderr, inputs, outputs, container, resources, command_label]
       properties:
+        command_label: {type: string, description: 'If it is not empty, people are shown this in place of the command.'}
         command: {$ref: '#/components/schemas/Words'}
         shell: {$ref: '#/components/schemas/Bytes'}
         directory: {$ref: '#/components/schemas/Bytes'}
@@ -1858,6 +1860,7 @@ components:
         may_exceed_memory: {type: boolean}
         literal_braces: {type: boolean}
         search_directory: {type: boolean}
+        command_label: {type: string}
         private_directory: {type: boolean}
         private_variables: {$ref: '#/components/schemas/Words'}
         private_files: {$ref: '#/components/schemas/Words'}
@@ -2146,8 +2149,9 @@ components:
         stderr_path: {$ref: '#/components/schemas/Bytes'}
     Summary:
       type: object
-      required: [command, directory, site, failures, run_times, peak_memory, longest, ungrouped]
+      required: [command, command_label, directory, site, failures, run_times, peak_memory, longest, ungrouped]
       properties:
+        command_label: {type: string}
         command: {$ref: '#/components/schemas/Words'}
         directory: {$ref: '#/components/schemas/Bytes'}
         site: {type: string, description: Empty for any.}

@@ -45,7 +45,7 @@ std::string format_reported_progress(const JobProgress& progress) {
 
 std::string shown_command(const Work& work) {
     constexpr std::size_t longest = 1000;
-    if (is_batch_script(work)) return std::string{batch_script_label};
+    if (!work.command_label.empty()) return work.command_label;
     const std::string text = format_command(work);
     return text.size() > longest ? text.substr(0, longest) + "..." : text;
 }

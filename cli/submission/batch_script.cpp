@@ -171,6 +171,7 @@ Submission batch_submission(BatchScript script, SubmitOptions options, ScriptCom
         add_counts_that_script_expects(script);
     std::vector<std::string> words =
         workflow::batch_command(script, is_local ? task_directory({}) : script.job.directory);
+    script.job.command_label = "a batch script";
     words.insert(words.end(), options.job.command.begin(), options.job.command.end());
     if (workflow::script_source(script) == workflow::ScriptSource::standard_input)
         submission.script = std::move(script.text);

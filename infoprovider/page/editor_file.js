@@ -10,11 +10,12 @@ import * as format from "./format.js";
 
 /** The fields of the API's TaskSpec that the form has no control for. A test compares them with the schema. */
 const KEPT_FIELDS = [
-    "bare_scratch", "builtin", "clean_environment", "constraint", "container", "cpu_time", "environment", "exit_rules",
-    "inline_input", "literal_braces", "max_memory", "max_time", "may_exceed_memory", "new_files_are_outputs",
-    "own_allocation", "pin", "priority", "private_directory", "private_files", "private_variables", "processes", "qos",
-    "reservation", "result_suffix", "scratch", "search_directory", "skip", "soft_limits", "source_paths", "stdin_digest",
-    "streams", "throttle", "umask", "url_inputs", "url_outputs", "version", "warning", "wrapper",
+    "bare_scratch", "builtin", "clean_environment", "command_label", "constraint", "container", "cpu_time",
+    "environment", "exit_rules", "inline_input", "literal_braces", "max_memory", "max_time", "may_exceed_memory",
+    "new_files_are_outputs", "own_allocation", "pin", "priority", "private_directory", "private_files",
+    "private_variables", "processes", "qos", "reservation", "result_suffix", "scratch", "search_directory", "skip",
+    "soft_limits", "source_paths", "stdin_digest", "streams", "throttle", "umask", "url_inputs", "url_outputs",
+    "version", "warning", "wrapper",
 ];
 const TEXT_FIELDS = /** @type {const} */ (["site", "directory", "stdin", "stdout", "stderr"]);
 const EDITED_FIELDS = ["name", "after", "command", "shell", "resources", "retries", "inputs", "outputs", ...TEXT_FIELDS];

@@ -118,15 +118,11 @@ export function counts(/** @type {Partial<Counts>} */ byState) {
     return STATES.flatMap(state => (byState[state] ? `${number(byState[state] ?? 0)} ${state}` : [])).join(", ");
 }
 
-/** The command of a batch script is code that htcgrid has written around it, so this is shown in its place. */
-export const BATCH_SCRIPT = "a batch script";
-
 /** Quotes a command for a shell. A script that is run by `sh -c` or `--shell` is shown as it is. */
 export function command(/** @type {Bytes[]} */ words) {
     const quoted = (/** @type {string} */ word) =>
         /^[\w@%+=:,./{}-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
     const texts = words.map(text);
-    if (texts.some(word => word.includes("htcgrid_script="))) return BATCH_SCRIPT;
     if (texts.slice(0, 3).join(" ") === "/bin/bash --norc -c" && texts[4] === "bash" && texts.length <= 6) {
         // This undoes what libhtcgrid/model/shell_script.cpp has made of {}.
         return texts[3].replace(/^export HTCGRID_VALUE="\$1"; shift; /, "").replace(/("?)\$\{HTCGRID_VALUE\}\1/g, "{}");

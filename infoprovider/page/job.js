@@ -41,7 +41,7 @@ function progress(/** @type {Job} */ job) {
 function buttons(job, summary, refresh) {
     const { id, counts } = job;
     const isPlain = !job.progress && !isCampaign(job);
-    const mayBeCopied = isPlain && totalOf(counts) <= MAX_EDITED_TASKS && format.command(summary?.command ?? []) !== format.BATCH_SCRIPT;
+    const mayBeCopied = isPlain && totalOf(counts) <= MAX_EDITED_TASKS && !summary?.command_label;
     const link = (/** @type {string} */ href, /** @type {string} */ words) => h("a.button", { key: words, href }, words);
     return [
         isPlain && totalOf(counts) > 1 && [link(`${linkTo(id)}/output`, "Output"), link(`${linkTo(id)}/results`, "Results")],
@@ -53,7 +53,7 @@ function buttons(job, summary, refresh) {
 
 /** @param {Job} job @param {Summary | null} summary */
 function facts(job, summary) {
-    const command = format.command(summary?.command ?? []);
+    const command = summary?.command_label || format.command(summary?.command ?? []);
     return [
         factList([
             ["Submitted", format.dateAndTime(job.submitted, true)],

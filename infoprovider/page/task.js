@@ -25,8 +25,8 @@ function row(/** @type {Attempt} */ attempt) {
     return { key: attempt.number, cells };
 }
 
-function workCard(/** @type {Task["work"]} */ { command, shell, directory, resources }) {
-    const shown = format.text(shell) || format.command(command);
+function workCard(/** @type {Task["work"]} */ { command, command_label, shell, directory, resources }) {
+    const shown = command_label || format.text(shell) || format.command(command);
     return h("section.card.stack", { key: "work", id: "work" },
         factList([["Needs", format.needs(resources)], ["Directory", format.line(directory)]]),
         shown && h("pre.command", { "tabindex": 0, "aria-label": "Command" }, shown));

@@ -52,7 +52,7 @@ interface Task extends Ending {
     history: Attempt[];
     child_job: number | null;
     /** It is there only on request. */
-    work: { command: Bytes[]; shell: Bytes; directory: Bytes; resources: Job["resources"] };
+    work: { command: Bytes[]; command_label: string; shell: Bytes; directory: Bytes; resources: Job["resources"] };
 }
 
 interface TaskOutput {
@@ -73,6 +73,7 @@ interface FailureGroup extends Ending {
 
 interface Summary {
     command: Bytes[];
+    command_label: string;
     directory: Bytes;
     site: string;
     failures: FailureGroup[];

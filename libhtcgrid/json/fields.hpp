@@ -20,7 +20,7 @@ BOOST_DESCRIBE_STRUCT(TaskCounts, (), (held, waiting, ready, running, done, fail
 BOOST_DESCRIBE_STRUCT(TaskUpdate, (), (changes, tasks, reason, cancelled, max_running))
 BOOST_DESCRIBE_STRUCT(Work, (),
                       (command, shell, directory, stdin_path, stdout_path, stderr_path, inputs, outputs,
-                       container, resources))
+                       container, resources, command_label))
 BOOST_DESCRIBE_STRUCT(ParameterValue, (), (name, value))
 BOOST_DESCRIBE_STRUCT(DiskUse, (), (database, files, free))
 BOOST_DESCRIBE_STRUCT(JobProgress, (), (unit, done, total, failed, pace))
@@ -66,7 +66,8 @@ BOOST_DESCRIBE_STRUCT(HistoryPoint, (), (at, slots, busy, throughput))
 BOOST_DESCRIBE_STRUCT(History, (), (step, points))
 BOOST_DESCRIBE_STRUCT(FailureGroup, (), (reason, exit_code, signal, tasks, examples, id, message, lines))
 BOOST_DESCRIBE_STRUCT(JobSummary, (),
-                      (command, directory, site, failures, run_times, peak_memory, longest, ungrouped))
+                      (command, command_label, directory, site, failures, run_times, peak_memory, longest,
+                       ungrouped))
 BOOST_DESCRIBE_STRUCT(FailedTasks, (), (indices, lines, next))
 BOOST_DESCRIBE_STRUCT(GraphGroup, (), (name, counts, state, example))
 BOOST_DESCRIBE_STRUCT(GroupedGraph, (), (groups, edges))

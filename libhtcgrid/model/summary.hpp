@@ -13,6 +13,7 @@ namespace htcgrid {
 
 struct JobSummary {
     std::vector<std::string> command;  ///< It is empty if each task has its own command.
+    std::string command_label;
     std::string directory;
     std::string site;
     std::vector<FailureGroup> failures;  ///< The largest group comes first.

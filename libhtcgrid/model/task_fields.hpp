@@ -39,7 +39,7 @@ BOOST_DESCRIBE_STRUCT(TaskSpec, (),
                        literal_braces, search_directory, exit_rules, skip, builtin, wrapper, version,
                        reservation, processes, private_directory, private_variables, private_files,
                        result_suffix, max_memory, max_time, container, source_paths, qos, constraint,
-                       url_inputs, url_outputs))
+                       url_inputs, url_outputs, command_label))
 
 BOOST_DESCRIBE_STRUCT(JobDescription, (),
                       (command, array, lines, commands, name, project, site, key, resources, pin, priority,
@@ -54,7 +54,7 @@ BOOST_DESCRIBE_STRUCT(RestOfJobDescription, (),
                       (private_directory, private_variables, private_files, run_once, after_failure,
                        after_each, labels, parameters, replace, varying_resources, max_memory, max_time,
                        container, resume, source_paths, mail, qos, constraint, reservation, delegation,
-                       part_of))
+                       part_of, command_label))
 template <>
 struct MoreMembers<JobDescription> {
     using List = DescribedMembers<RestOfJobDescription>;

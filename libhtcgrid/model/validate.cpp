@@ -479,6 +479,7 @@ void validate(const JobDescription& job, const EarlierTasks& earlier) {
     check_label(job.key, "the key");
     check_label(job.delegation, "the delegation");
     check_label(job.architecture, "the architecture");
+    check_label(job.command_label, "the label of the command");
     check_label(job.replace, "the text to replace");
     check_count(std::ssize(job.labels), limits::labels, "labels");
     for (const auto& [name, text] : job.labels) {
@@ -517,6 +518,7 @@ void validate_task(const JobDescription& job, const TaskSpec& task) {
     if (!task.stdin_path && !task.stdin_digest) alone.stdin_path = job.stdin_path;
     if (!task.stdout_path) alone.stdout_path = job.stdout_path;
     check_label(alone.site, "the site");
+    check_label(alone.command_label, "the label of the command");
     check_numbers(alone);
     check_command(alone);
     check_given_variables(alone);

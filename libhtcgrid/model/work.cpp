@@ -15,7 +15,8 @@ Work work_in(const TaskSpec& task, const std::string& shell) {
               .stdout_path = task.stdout_path.value_or(""),
               .stderr_path = task.stderr_path.value_or(""),
               .outputs = task.outputs,
-              .container = task.container ? task.container->image : ""};
+              .container = task.container ? task.container->image : "",
+              .command_label = task.command_label.value_or("")};
     work.resources = overlay(Resources{}, task.resources);
     if (work.shell.empty()) work.command = task.command;
     for (const InputFile& input : task.inputs) work.inputs.push_back(input.name);
@@ -29,6 +30,7 @@ Work work_of_job(const SharedSpec& shared, const Revision& revision) {
     TaskSpec task = overlay(shared.defaults, revision.changes);
     // The command of such a job only runs each of its lines.
     if (shared.in_arguments != shared.in_paths && !has_new_command) task.command.clear();
+    if (has_new_command) task.command_label.reset();
     return work_in(task, has_new_command ? revision.shell : shared.shell);
 }
 
@@ -44,11 +46,9 @@ Work work_of_task(const SharedSpec& shared, const TaskSpec& own, const TaskValue
                            std::string{result_placeholder}};
     TaskSpec task = resolve(shared, revised(own, revision, shared, values), shown).spec;
     if (own.inline_input) task.stdin_path.reset();
+    if (changes_command(revision.changes) || (changes_command(own) && !own.command_label))
+        task.command_label.reset();
     return work_in(task, shell);
-}
-
-bool is_batch_script(const Work& work) {
-    return format_command(work).find("htcgrid_script=") != std::string::npos;
 }
 
 std::string format_command(const Work& work) {

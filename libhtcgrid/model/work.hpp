@@ -11,10 +11,6 @@ namespace htcgrid {
 [[nodiscard]] Work work_of_task(const SharedSpec& shared, const TaskSpec& own, const TaskValues& values,
                                 const Revision& revision = {});
 
-/// The command of a batch script is code that htcgrid has written around it, so this is shown in its place.
-inline constexpr std::string_view batch_script_label = "a batch script";
-[[nodiscard]] bool is_batch_script(const Work& work);
-
 /// Returns the command as it could be typed into a shell.
 [[nodiscard]] std::string format_command(const Work& work);
 

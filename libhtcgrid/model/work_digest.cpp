@@ -49,6 +49,7 @@ std::string digest_of_work(const JobDescription& job) {
     defaults.umask.reset();
     defaults.soft_limits.clear();
     defaults.priority.reset();
+    defaults.command_label.reset();
     // The order of these lists means nothing, and may be that of a directory's entries.
     defaults.inputs = job.inputs;
     std::ranges::sort(defaults.inputs, {},
@@ -90,7 +91,7 @@ std::string digest_of_task(const SharedSpec& shared, TaskSpec resolved, TaskInde
             "name after resources site own_allocation pin priority retries throttle umask warning "
             "soft_limits "
             "cpu_time may_exceed_memory literal_braces version max_memory max_time source_paths scratch "
-            "qos constraint reservation";
+            "qos constraint reservation command_label";
         if (is_listed(name, not_of_the_work)) member = {};
     });
     resolved.resources = {.cpus = needs.cpus, .gpus = needs.gpus, .named = needs.named};

@@ -16,15 +16,15 @@ namespace {
 
 constexpr int most_described_tasks = 200;
 
-/// Returns what a file of tasks could not say of the task, or null if it can say all.
-const char* inexpressible_part_of(const TaskSpec& task, const Work& work) {
+/// Returns what a file of tasks could not say of the task, or nothing if it can say all.
+std::optional<std::string> inexpressible_part_of(const TaskSpec& task, const Work& work) {
     if (task.skip == true) return "it was skipped, and has no command";
     if (task.builtin == true || (task.wrapper && !task.wrapper->bypass_if_unchanged))
         return "it is run by one of htcgrid's own programs, as a node with scripts or a child job is";
-    if (is_batch_script(work)) return "it is a batch script";
+    if (!work.command_label.empty()) return "it is " + work.command_label;
     if (task.inline_input || task.stdin_digest) return "its input was sent with the job";
     if (!task.url_inputs.empty() || !task.url_outputs.empty()) return "it copies files by URL";
-    return nullptr;
+    return std::nullopt;
 }
 
 TaskSpec describe_task(const StoredTask& stored, TaskSpec task, const Work& work) {
@@ -113,8 +113,8 @@ DescribedJob describe_job(db::Connection& connection, const std::string& owner, 
             const StoredTask stored = reader.read(std::array{task.index}).front();
             const TaskSpec spec = reader.resolved(stored);
             const Work work = task.work.value_or(Work{});
-            if (const char* const obstacle = inexpressible_part_of(spec, work))
-                refuse("{} cannot be edited, because {}", describe({job, task.index}), obstacle);
+            if (const auto obstacle = inexpressible_part_of(spec, work))
+                refuse("{} cannot be edited, because {}", describe({job, task.index}), *obstacle);
             // The task's program can see its index, and would do other work under another index.
             if (task.index != std::ssize(described.tasks) + 1)
                 refuse(

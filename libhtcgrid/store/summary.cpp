@@ -145,6 +145,7 @@ JobSummary JobSummaries::summary(db::Connection& connection, const std::string& 
         if (!status.workflow || status.progress)
             summary.command =
                 work.shell.empty() ? work.command : std::vector<std::string>{"bash", "-c", work.shell};
+        summary.command_label = work.command_label;
         add_run_times(connection, job, outline, summary);
     });
     return summary;

@@ -73,6 +73,10 @@ void add_step(TaskSpec& task, const schema9::Step& step) {
 
 SharedSpec converted_job(const schema9::Command& command, JobDescription job) {
     job.command = strings_of(command.arguments());
+    const auto is_script_prologue = [](const std::string& word) {
+        return word.find("htcgrid_script=") != std::string::npos;
+    };
+    if (std::ranges::any_of(job.command, is_script_prologue)) job.command_label = "a batch script";
     job.resources = {.cpus = command.cpus(),
                      .memory = command.memory(),
                      .gpus = static_cast<double>(command.gpus()),

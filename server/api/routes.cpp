@@ -98,17 +98,17 @@ Response list_jobs_with_tasks(Call& call) {
                                api::parse_request<api::ListingRequest>(std::move(call.body))));
 }
 
-/// The command of a batch script holds its text and variables, which are not for administrators.
-void hide_script(std::optional<Work>& work) {
-    if (!work || !is_batch_script(*work)) return;
+/// A generated command may hold the text and variables of a script, which are not for administrators.
+void hide_generated_command(std::optional<Work>& work) {
+    if (!work || work->command_label.empty()) return;
     work->command.clear();
-    work->shell = batch_script_label;
+    work->shell = work->command_label;
 }
 
 Response show_job(Call& call) {
     const auto read = call.flag("work") ? store::job_status_with_work : store::job_status;
     JobStatus job = read(call.connection, call.status_reader(), call.job());
-    if (job.owner != call.owner) hide_script(job.work);
+    if (job.owner != call.owner) hide_generated_command(job.work);
     return json(job);
 }
 
@@ -122,8 +122,8 @@ Response show_tasks(Call& call) {
     }
     if (owner == call.owner) return json(page);
     for (TaskStatus& task : page.tasks) {
-        hide_script(task.work);
-        for (Attempt& attempt : task.history) hide_script(attempt.work);
+        hide_generated_command(task.work);
+        for (Attempt& attempt : task.history) hide_generated_command(attempt.work);
     }
     return json(page);
 }

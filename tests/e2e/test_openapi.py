@@ -414,6 +414,7 @@ STAGING = {
 OPTIONS = {
     "streams": {"mode": "append", **dict.fromkeys(("capture", "keep_stdout", "keep_stderr", "at_end"), True)},
     **{"cpu_time": 60, **dict.fromkeys(("may_exceed_memory", "literal_braces", "search_directory"), True)},
+    "command_label": "a script",
     **{"private_directory": True, "private_variables": ["A=%(private)"], "private_files": ["a=b"]},
 }
 SOURCE = {"name": "a", "digest": "b", "changed": 1}

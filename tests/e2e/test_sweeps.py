@@ -290,3 +290,13 @@ def test_python_sweeps_and_mends_as_the_command_line_does(grid, client):
     assert [output.text for output in client.map(["echo", "{/.}"], ["d/a.txt"]).output()] == ["a\n"]
     with pytest.raises(htcgrid.Error, match="'4' is not a size"):
         client.submit(["true"], memory="4")
+
+
+def test_python_reads_a_table_that_was_saved_with_a_byte_order_mark(client):
+    job = client.sweep(["echo", "{s}", "{n}"], table=csv.DictReader(["\ufeffs,n", "x,1"]))
+    assert [output.text for output in job.output()] == ["x 1\n"]
+
+
+def test_a_command_is_not_taken_for_a_batch_script_because_of_its_text(grid):
+    job = grid.submit("--hold", "--", "echo", "htcgrid_script=1")
+    assert "echo htcgrid_script=1" in grid.text("status", job)

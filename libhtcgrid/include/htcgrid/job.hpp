@@ -171,6 +171,8 @@ struct JobDescription {
 
     /// Whether a task fails if it is interrupted or lost with its node. Otherwise it starts again.
     bool run_once = false;
+    /// If a front end has generated the command, this is shown in its place, such as "a batch script".
+    std::string command_label{};
     /// The job starts once these have failed or been cancelled, and is cancelled if one of them is done.
     std::vector<Target> after_failure{};
     /// Each task waits for the task with its index in these jobs, or for the whole job if that has none.

@@ -62,6 +62,7 @@ struct Work {
     std::vector<std::string> outputs{};
     std::string container{};
     Resources resources = Resources();
+    std::string command_label{};  ///< If this is set, people are shown it in place of the command.
 };
 
 /// The progress of a job that stands for more work than its own tasks, as the job's submitter reports it.

@@ -217,6 +217,7 @@ struct TaskSpec {
     std::optional<bool> may_exceed_memory{};
     std::optional<bool> literal_braces{};
     std::optional<bool> search_directory{};
+    std::optional<std::string> command_label{};
     std::optional<bool> private_directory{};
     std::map<std::string, std::string> private_variables{};
     std::map<std::string, std::string> private_files{};
