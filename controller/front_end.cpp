@@ -156,10 +156,8 @@ Address FrontEnd::open_tunnel(const std::string& launcher, std::uint16_t dispatc
     const CommandResult forwarded = run_locally(ssh_.command_to_forward(dispatcher_port));
     const auto port = to_integer<std::uint16_t>(trim(forwarded.out));
     if (!port)
-        fail(ErrorKind::unavailable,
-             "{} does not let ssh forward a port to this machine ({}). If its nodes can reach this machine, "
-             "give --address",
-             site_.ssh, failure_message(forwarded));
+        fail(ErrorKind::unavailable, "{} does not let ssh forward a port to this machine ({})", site_.ssh,
+             failure_message(forwarded), Remedy{"if its nodes can reach this machine, give --address"});
     std::array<int, 2> ends{};
     if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) fail_on_file("start", "ssh");
     Fd ours{ends[0]};

@@ -34,8 +34,8 @@ void DailyLog::recover(std::string_view intent) {
     cursor_ = store::parse_cursor(fields.front());
     if (fields.size() != 3 || !offset || !cursor_ || !to_integer<int>(fields[1]) ||
         head.size() == intent.size()) {
-        refuse("{} is damaged: delete it, and say with --since where to go on",
-               quote((directory_ / intent_name).native()));
+        refuse("{} is damaged", quote((directory_ / intent_name).native()),
+               Remedy{"delete it, and say with --since where to go on"});
     }
     complete(std::string{fields[1]}, *offset, intent.substr(head.size() + 1));
 }

@@ -41,8 +41,7 @@ auto with_location(const SourceLocation& location, Work work) {
 template <class... Args>
 [[noreturn]] void refuse_at(const SourceLocation& location, fmt::format_string<Args...> message,
                             Args&&... args) {
-    throw LocatedError{location,
-                       Error{ErrorKind::invalid, fmt::format(message, std::forward<Args>(args)...)}};
+    throw LocatedError{location, make_error(ErrorKind::invalid, message, std::forward<Args>(args)...)};
 }
 
 /// Collects warnings. One that applies to many locations is printed only once.

@@ -142,9 +142,9 @@ api::Affected act_on(api::Gateway& gateway, const ActionCommand& command, const 
 TaskSpec changes_in(const SubmitOptions& options, bool is_local) {
     JobDescription given = options.job;
     if (!given.shell.empty() && !given.command.empty())
-        refuse("--shell takes no program: put the whole command in one pair of quotes");
+        refuse("--shell takes no program", Remedy{"put the whole command in one pair of quotes"});
     if (!given.varying_resources.empty())
-        refuse("a changed resource takes no placeholder: give one amount for these tasks");
+        refuse("a changed resource takes no placeholder", Remedy{"give one amount for these tasks"});
     apply_assignments(given.environment, options.variables, current_environment());
     if (is_local && !given.directory.empty() && !given.directory.starts_with("~/"))
         given.directory = task_directory(given);
@@ -174,9 +174,8 @@ int act(const ActionCommand& command) {
         const Target target = selection.target();
         if (action != "purge" || command.purges_unfetched || !api::has_unfetched_files(gateway, target))
             continue;
-        fail(ErrorKind::conflict,
-             "{} has output files that were never fetched: run 'htcgrid fetch {}', or purge with --force",
-             describe(target), to_string(target));
+        fail(ErrorKind::conflict, "{} has output files that were never fetched", describe(target),
+             Remedy{"run 'htcgrid fetch {}', or purge with --force", to_string(target)});
     }
     std::map<JobId, std::string> advice;
     if (action == "retry") advice = advice_for_farms(gateway, selections);

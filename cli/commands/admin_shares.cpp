@@ -47,7 +47,7 @@ TableRow share_row(const api::ShareStatus& share, const ShareTerms& terms) {
 int set_share(const ShareCommand& command) {
     require_holder(command);
     if (command.changes.empty())
-        refuse("name a weight or a limit to set: see 'htcgrid admin share set --help'");
+        refuse("name a weight or a limit to set", Remedy{"see 'htcgrid admin share set --help'"});
     api::Gateway gateway = api::Gateway::from_environment();
     api::ShareRequest request;
     static_cast<ShareHolder&>(request) = command.holder;

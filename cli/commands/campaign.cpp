@@ -94,18 +94,15 @@ void check_can_resume(const Campaign& campaign, const CampaignReport& report, co
     if (saved == nullptr) return;
     if (!std::ranges::equal(saved->places, campaign.components, {}, &LegPlace::component,
                             &workflow::Component::name))
-        refuse(
-            "the restart files in {} are of other components than the campaign file names: move that "
-            "directory away to start over",
-            quote(archive.root().native()));
+        refuse("the restart files in {} are of other components than the campaign file names",
+               quote(archive.root().native()), Remedy{"move that directory away to start over"});
     const Campaign before =
         workflow::campaign::read_campaign(read_file(archive.description(), mebibyte), archive.description());
     if (!std::ranges::equal(before.settings, campaign.settings, {}, &ComponentSettings::restart,
                             &ComponentSettings::restart))
-        refuse(
-            "'restart' and 'progress' cannot change once files are saved: set them as in {}, or move the "
-            "directory of that file away to start over",
-            quote(archive.description().native()));
+        refuse("'restart' and 'progress' cannot change once files are saved",
+               Remedy{"set them as in {}, or move the directory of that file away to start over",
+                      quote(archive.description().native())});
 }
 
 int show_best_layout(const Campaign& campaign, const SiteModel& site_model, double progress, bool json) {
@@ -187,9 +184,8 @@ int campaign(const CampaignCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
     const Home* const home = gateway.transport().home();
     if (home == nullptr)
-        refuse(
-            "a campaign is directed from a personal gateway: unset HTCGRID_URL, and add the sites to your "
-            "own gateway");
+        refuse("a campaign is directed from a personal gateway",
+               Remedy{"unset HTCGRID_URL, and add the sites to your own gateway"});
     if (command.stops) return stop_campaign(gateway, archive);
 
     const std::string content = read_file(command.file, mebibyte);
@@ -205,9 +201,8 @@ int campaign(const CampaignCommand& command) {
                                 command.json);
     if (std::ranges::none_of(sites,
                              [](const SiteInfo& site) { return site.name == local_site && site.is_open(); }))
-        refuse(
-            "the task that directs a campaign needs a slot on this machine: give it one with 'htcgrid up "
-            "--slots 1'");
+        refuse("the task that directs a campaign needs a slot on this machine",
+               Remedy{"give it one with 'htcgrid up --slots 1'"});
     return print_id_and_wait(gateway, submit_director(gateway, *home, command.file, content, described.name),
                              command.wait, command.json);
 }

@@ -57,7 +57,7 @@ SiteInfo site_for_cluster(api::Gateway& gateway, const std::string& name) {
     std::erase_if(sites, [&](const SiteInfo& site) {
         return !site.definition || (!name.empty() && site.name != name);
     });
-    if (sites.size() > 1) refuse("there are several batch sites: name one with --site");
+    if (sites.size() > 1) refuse("there are several batch sites", Remedy{"name one with --site"});
     if (sites.empty())
         refuse("there is no batch site{}: 'htcgrid site list' shows the sites",
                name.empty() ? "" : " " + quote(name));
@@ -75,10 +75,9 @@ void check_programs(const Shell& shell, const workflow::Recipe& recipe, const Si
     const std::string output = shell.output_of("exec /bin/bash -lc " + shell_quote(script));
     for (const std::string_view line : split(output, '\n')) {
         if (constexpr std::string_view prefix = "missing "; line.starts_with(prefix))
-            refuse(
-                "recipe {} needs the program {}, which site {} lacks: install it, or put it on the PATH with "
-                "--env or the site's --setup",
-                quote(recipe.name), quote(line.substr(prefix.size())), quote(site.name));
+            refuse("recipe {} needs the program {}, which site {} lacks", quote(recipe.name),
+                   quote(line.substr(prefix.size())), quote(site.name),
+                   Remedy{"install it, or put it on the PATH with --env or the site's --setup"});
     }
     if (output.find("\nlooked\n") == std::string::npos)
         refuse("the set-up fails on the front end of site {}", quote(site.name));
@@ -92,8 +91,8 @@ void await_release(api::Gateway& gateway, JobId job) {
     for (const auto deadline = Clock::now() + 2min; !is_gone(); std::this_thread::sleep_for(200ms)) {
         if (Clock::now() > deadline)
             fail(ErrorKind::unavailable,
-                 "the scheduler has not ended the cluster's batch job yet, and htcgrid will ask it again: "
-                 "see 'htcgrid partitions'");
+                 "the scheduler has not ended the cluster's batch job yet, and htcgrid will ask it again",
+                 Remedy{"see 'htcgrid partitions'"});
     }
 }
 

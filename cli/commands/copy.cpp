@@ -26,7 +26,8 @@ Location locate(api::Gateway& gateway, const std::string& text) {
             location.shell = shell_at(gateway, batch_site_named(gateway, text.substr(0, colon)));
         } catch (const Error& error) {
             if (error.kind() != ErrorKind::not_found) throw;
-            refuse("{}. For a file here with a colon in its name, write ./{}", error.what(), printable(text));
+            throw with_remedy(
+                error, Remedy{"for a file here with a colon in its name, write ./{}", printable(text)});
         }
         location.path = text.substr(colon + 1);
         if (location.path == "~" || location.path.starts_with("~/")) location.path.replace(0, 1, ".");

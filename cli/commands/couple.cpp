@@ -47,7 +47,7 @@ Submission files_of(const workflow::Component& component, const fs::path& direct
         add_inputs(files, paths);
         validate(files.job);
         if (component.brings_program() && ::access((directory / component.program).c_str(), X_OK) != 0)
-            refuse("cannot run {}: make it executable with chmod +x", quote(component.program));
+            refuse("cannot run {}", quote(component.program), Remedy{"make it executable with chmod +x"});
     } catch (const Error& error) {
         throw about("component " + quote(component.name), error);
     }

@@ -50,15 +50,15 @@ std::string variables_digest(const JobDescription& job, api::Gateway& gateway) {
 /// them.
 void check_files_returned(api::Gateway& gateway, JobId job) {
     if (!gateway.output_files({job}, {}, true).files.empty())
-        refuse("the results of job {0} are still at the gateway: get them with 'htcgrid fetch {0}'",
-               number(job));
+        refuse("the results of job {} are still at the gateway", number(job),
+               Remedy{"get them with 'htcgrid fetch {}'", number(job)});
     const TaskPage failed = gateway.tasks(job, {.limit = limits::page_rows, .state = TaskState::failed});
     const auto has_lost_output = [](const TaskStatus& task) { return task.reason == Reason::output; };
     const bool was_stopped = gateway.status(job).state == TaskState::cancelled ||
                              std::ranges::any_of(failed.tasks, has_lost_output);
     if (was_stopped && gateway.output_files({job}, {}, false).files.empty())
-        refuse("job {0} has not returned its files: let it finish with 'htcgrid retry --cancelled {0}'",
-               number(job));
+        refuse("job {} has not returned its files", number(job),
+               Remedy{"let it finish with 'htcgrid retry --cancelled {}'", number(job)});
 }
 
 DoneNodes nodes_done_in(api::Gateway& gateway, JobId job) {
@@ -128,10 +128,8 @@ void send_directory(api::Gateway& gateway, LoadedDag& loaded, const fs::path& co
                quote(directory.native()));
     const fs::path home = fs::weakly_canonical(environment_variable("HOME").value_or("/"));
     if (stays_inside(home.lexically_relative(directory).native()))
-        refuse(
-            "all of {} would be copied to the gateway, including your home directory: give the workflow a "
-            "directory of its own",
-            quote(directory.native()));
+        refuse("all of {} would be copied to the gateway, including your home directory",
+               quote(directory.native()), Remedy{"give the workflow a directory of its own"});
     workflow::DirectoryListing listing = workflow::list_for_copy(directory);
     note(fmt::format("htcgrid: copying {} of {} to the gateway ({})",
                      count_of(std::ssize(listing.files), "file"), quote(directory.native()),

@@ -80,7 +80,8 @@ int register_program(const SiteProgramCommand& command) {
     if (!command.removes) {
         put_program(site.programs, parse_installed_program(command.program));
     } else if (std::erase_if(site.programs, matches) == 0) {
-        refuse("site {} has no program {}: see 'htcgrid discover'", quote(site.name), quote(command.program));
+        refuse("site {} has no program {}", quote(site.name), quote(command.program),
+               Remedy{"see 'htcgrid discover'"});
     }
     gateway.define_site(site);
     note(fmt::format("Site {} now has {}.", site.name, count_of(std::ssize(site.programs), "program")));

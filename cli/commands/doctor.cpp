@@ -52,8 +52,7 @@ std::optional<Overview> check_gateway(Findings& findings, const api::Destination
             doctor::append(findings, doctor::judge_gateway(*view, version()));
         } catch (const Error& error) {
             if (error.kind() != ErrorKind::forbidden) throw;
-            findings.push_back(
-                doctor::fault("account", error.what(), doctor::remedy_for_refusal(error.what())));
+            findings.push_back(doctor::judge_refusal(error.text()));
         }
     });
     return view;
@@ -124,9 +123,8 @@ int run_doctor(const DoctorCommand& command) {
     if (command.config) options = {"--config", fs::absolute(*command.config)};
     if (command.credential) {
         if (!command.config && !environment_variable("HTCGRID_URL").value_or("").empty())
-            refuse(
-                "--credential reads the gateway's own settings: run it on that host, with --config FILE or "
-                "without HTCGRID_URL");
+            refuse("--credential reads the gateway's own settings",
+                   Remedy{"run it on that host, with --config FILE or without HTCGRID_URL"});
         options.insert(options.end(), {"--credential", fs::absolute(*command.credential)});
     }
     if (!options.empty()) {

@@ -44,11 +44,11 @@ workflow::FarmOptions farm_options(const FarmCommand& command, const Submission&
                                     command.status_file.value_or("")}) {
         if (std::error_code ignored;
             fs::equivalent(command.input == "-" ? "/dev/stdin" : command.input, file, ignored))
-            refuse("{} would overwrite the input: name another output", quote(file));
+            refuse("{} would overwrite the input", quote(file), Remedy{"name another output"});
     }
     if (command.status_file && fs::weakly_canonical(fs::absolute(*command.status_file)) ==
                                    fs::weakly_canonical(fs::absolute(output)))
-        refuse("--status would overwrite the output: name another file");
+        refuse("--status would overwrite the output", Remedy{"name another file"});
     std::vector<std::string> words = job.command;
     for (const SimpleCommand& simple : simple_commands(job.shell)) {
         std::ranges::copy(simple.words, std::back_inserter(words));
@@ -58,8 +58,8 @@ workflow::FarmOptions farm_options(const FarmCommand& command, const Submission&
         fs::exists(output.native() + ".farm") || fs::exists(output.native() + ".farm-done");
     for (const std::string& word : words) {
         if (std::error_code ignored; fs::equivalent(output, word, ignored) && !is_farms_output)
-            refuse("the command names {}, which the output would overwrite: name another, or remove the file",
-                   quote(word));
+            refuse("the command names {}, which the output would overwrite", quote(word),
+                   Remedy{"name another, or remove the file"});
         if (std::error_code ignored; fs::equivalent(command.input, word, ignored))
             note(fmt::format(
                 "htcgrid: warning: each shard's program is given all of {}; write {{}} for the shard",
@@ -202,7 +202,7 @@ int farm(const FarmCommand& command, const SubmitOptions& options) {
     } catch (const Error& error) {
         if (farm) display.write(farm->status(TaskState::failed));
         if (error.kind() != ErrorKind::unavailable && error.kind() != ErrorKind::not_found) throw;
-        fail(error.kind(), "{}. The same command resumes", error.what());
+        throw with_remedy(error, Remedy{"the same command resumes"});
     }
     display.write(status);
     print_summary(status, command, farm->failed_path(), display);

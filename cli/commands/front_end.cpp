@@ -43,8 +43,8 @@ std::string login_script(const SubmitOptions& options, const SiteDefinition& sit
         const SiteInfo place{.definition = site};
         const InstalledProgram* const program = find_installed_program(place, *options.program);
         if (program == nullptr)
-            refuse("site {} has no program {}: see 'htcgrid discover'", quote(site.name),
-                   quote(*options.program));
+            refuse("site {} has no program {}", quote(site.name), quote(*options.program),
+                   Remedy{"see 'htcgrid discover'"});
         script += setup_prologue(program->setup);
         command = " " + shell_path(program->path);
     }

@@ -78,8 +78,8 @@ private:
     void check_columns(const ResultRow& row) const {
         for (const auto& cell : row) {
             if (std::ranges::count(columns_, cell.first) == 0)
-                refuse("task {} has the further column {}: use --format jsonl, or name a range of tasks",
-                       std::get<std::int64_t>(result_cell(row, "index")), quote(cell.first));
+                refuse("task {} has the further column {}", std::get<std::int64_t>(result_cell(row, "index")),
+                       quote(cell.first), Remedy{"use --format jsonl, or name a range of tasks"});
         }
     }
 

@@ -46,10 +46,8 @@ SiteInfo await_check(api::Gateway& gateway, const SiteDefinition& definition) {
         if (site->is_checked || site->problem) return *site;
         std::this_thread::sleep_for(50ms);
     }
-    fail(ErrorKind::unavailable,
-         "site {} is stored, but no controller has checked it yet: run 'htcgrid doctor' to see whether one "
-         "is running",
-         quote(definition.name));
+    fail(ErrorKind::unavailable, "site {} is stored, but no controller has checked it yet",
+         quote(definition.name), Remedy{"run 'htcgrid doctor' to see whether one is running"});
 }
 
 std::string command_line_of(const std::vector<std::string>& words) {

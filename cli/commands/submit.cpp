@@ -195,7 +195,7 @@ int run(const SubmitOptions& options) {
     std::vector<Submission> submissions = prepare_submissions(options, gateway);
     if (submissions.front().is_dry_run) return show_dry_run(submissions, options);
     if (submissions.size() > 1)
-        refuse("a multiJob is several jobs: use 'htcgrid submit', and then 'htcgrid wait'");
+        refuse("a multiJob is several jobs", Remedy{"use 'htcgrid submit', and then 'htcgrid wait'"});
     launchers.take_job(submissions.front().job, submissions.front().runs_here);
     return run_submission(gateway, std::move(submissions.front()), options,
                           [&](JobId job) { launchers.follow(job); });
@@ -219,8 +219,8 @@ int run_submission(api::Gateway& gateway, Submission submission, const SubmitOpt
             gateway.act({id}, "cancel");
             return exit_task_failed;
         }
-        fail(error.kind(), "{0}. Job {1} is kept: see 'htcgrid wait {1}' and 'htcgrid cat {1}'", error.what(),
-             number(id));
+        throw with_remedy(
+            error, Remedy{"job {0} is kept: see 'htcgrid wait {0}' and 'htcgrid cat {0}'", number(id)});
     }
     if (options.json) print_json_with_tasks(gateway, job.status, std::nullopt);
     return finish_run(gateway, job);

@@ -38,7 +38,8 @@ int revoke_token(const NameArgument& command) {
     }
     // What was typed may be a token itself, which must not be echoed into a log.
     if (ids.empty())
-        fail(ErrorKind::not_found, "you have no token of that number or name: see 'htcgrid token list'");
+        fail(ErrorKind::not_found, "you have no token of that number or name",
+             Remedy{"see 'htcgrid token list'"});
     for (const std::int64_t id : ids) gateway.revoke_token(id);
     note(fmt::format("Revoked {}.", count_of(std::ssize(ids), "token")));
     return exit_success;

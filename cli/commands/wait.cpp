@@ -44,7 +44,7 @@ std::vector<JobStatus> wait_with_progress(api::Gateway& gateway, const WaitComma
     std::vector<JobId> ids;
     for (const std::string& text : command.targets) {
         for (const Selection& selection : resolve_selections(gateway, text)) {
-            if (selection.tasks) refuse("wait takes whole jobs: write {}", number(selection.job));
+            if (selection.tasks) refuse("wait takes whole jobs", Remedy{"write {}", number(selection.job)});
             ids.push_back(selection.job);
         }
     }

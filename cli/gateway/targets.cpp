@@ -75,7 +75,7 @@ JobId newest_job(api::Gateway& gateway) {
             if (is_ours(job.submitted_by) && !is_part) return job.id;
         }
     }
-    fail(ErrorKind::not_found, "you have no jobs, so there is no last one: submit one first");
+    fail(ErrorKind::not_found, "you have no jobs, so there is no last one", Remedy{"submit one first"});
 }
 
 }  // namespace

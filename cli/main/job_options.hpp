@@ -7,7 +7,7 @@ namespace htcgrid::cli {
 
 template <class Limit>
 Limit above_zero(Limit limit) {
-    if (limit == Limit{}) refuse("the limit must be above 0; for no limit, leave the option out");
+    if (limit == Limit{}) refuse("the limit must be above 0", Remedy{"for no limit, leave the option out"});
     return limit;
 }
 

@@ -98,7 +98,7 @@ int execute(std::span<const char* const> words) {
     // CLI11 reads meaning into arguments such as [a,b], so it never sees the task's.
     const auto dashes = std::ranges::find(words, std::string_view{"--"});
     if (!parse_arguments(app, static_cast<int>(dashes - words.begin()), words.data())) return exit_success;
-    if (app.get_subcommands().empty()) refuse("name a command. See 'htcgrid --help'");
+    if (app.get_subcommands().empty()) refuse("name a command", Remedy{"see 'htcgrid --help'"});
     const CLI::App* const chosen = app.get_subcommands().front();
     for (const CLI::Option* const option : chosen->parse_order())
         grammar.submit_options.order.push_back(option->get_name());

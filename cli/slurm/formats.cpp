@@ -166,7 +166,7 @@ std::string compress_hosts(std::span<const std::string> hosts) {
 }
 
 std::vector<Column> letter_columns(std::string_view format) {
-    if (format == "%all") refuse("the field %all is not supported: name the fields");
+    if (format == "%all") refuse("the field %all is not supported", Remedy{"name the fields"});
     const std::vector<std::string_view> pieces = split(format, '%');
     std::vector<Column> columns{{.suffix = std::string{pieces.front()}}};
     for (std::string_view piece : std::span{pieces}.subspan(1)) {

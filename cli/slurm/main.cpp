@@ -77,7 +77,7 @@ int dispatch(Words words) {
     }
     const std::string_view option = words.size() == 2 ? std::string_view{words[1]} : "";
     if (option != "--help" && option != "--version")
-        refuse("name one of Slurm's commands. See 'htcgrid-slurm --help'");
+        refuse("name one of Slurm's commands", Remedy{"see 'htcgrid-slurm --help'"});
     cli::print_line(option == "--help" ? std::string{own_help} : fmt::format("htcgrid-slurm {}", version()));
     return exit_success;
 }

@@ -44,8 +44,8 @@ OpenMpiServer::OpenMpiServer(const fs::path& mpirun, int ranks, fs::path directo
     if (std::ssize(variables_) == ranks) return;
     const std::string cause = summarize_output(last_lines(directory_ / "log", 10));
     stop();
-    refuse("Open MPI's mpirun could not serve the step: {}. For a program without MPI, give --mpi=none",
-           cause);
+    refuse("Open MPI's mpirun could not serve the step: {}", cause,
+           Remedy{"for a program without MPI, give --mpi=none"});
 }
 
 OpenMpiServer::~OpenMpiServer() {

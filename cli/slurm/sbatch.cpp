@@ -55,7 +55,7 @@ GivenScript read_given_script(const ParsedOptions& command_line, workflow::Warni
         return {workflow::plain_script(fmt::format("#!/bin/sh\n{}\n", wrap->text()), "wrap")};
     }
     if (!operands.empty() && operands.front() == ":")
-        refuse("a heterogeneous job cannot be honoured: see 'htcgrid couple'");
+        refuse("a heterogeneous job cannot be honoured", Remedy{"see 'htcgrid couple'"});
     const std::string path = operands.empty() ? "-" : find_script(operands.front());
     std::string text = cli::read_job_text(path);
     check_is_script(text);

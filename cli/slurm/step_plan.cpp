@@ -299,7 +299,7 @@ void check_step_options(const ParsedOptions& options) {
     }
     if (options.operands.empty()) refuse("No command given to execute");
     if (std::ranges::count(options.operands, ":") > 0)
-        refuse("a heterogeneous step is not supported: use --multi-prog");
+        refuse("a heterogeneous step is not supported", Remedy{"use --multi-prog"});
 }
 
 StepPlan plan_step(const ParsedOptions& options, const Environment& variables, std::string_view programs) {

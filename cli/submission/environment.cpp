@@ -89,7 +89,7 @@ void apply_assignments(Environment& environment, std::span<const std::string> as
         } else if (const auto own = submitter_variables.find(assignment); own != submitter_variables.end()) {
             environment[assignment] = own->second;
         } else {
-            refuse("--env: {} is not set here; write NAME=VALUE", quote(assignment));
+            refuse("--env: {} is not set here", quote(assignment), Remedy{"write NAME=VALUE"});
         }
     }
 }

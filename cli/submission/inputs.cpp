@@ -40,8 +40,8 @@ private:
     void add_file(const fs::path& source, const fs::path& name, std::optional<TaskIndex> task) {
         if (!seen_.emplace(task, source.lexically_normal(), name.lexically_normal()).second) return;
         if (std::ssize(seen_) > limits::inputs_per_job) {
-            fail(ErrorKind::too_large, "the limit is {} files a job; pack them with tar",
-                 with_commas(limits::inputs_per_job));
+            fail(ErrorKind::too_large, "the limit is {} files a job", with_commas(limits::inputs_per_job),
+                 Remedy{"pack them with tar"});
         }
         submission_.input_sources.push_back(source);
         submission_.job.inputs.push_back({.name = name.lexically_normal(),

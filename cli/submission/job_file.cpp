@@ -51,7 +51,8 @@ public:
                     refuse("its localUserId is {}, and you are {}", quote(asked.local_user),
                            quote(account_.name));
                 if (asked.joint_start && !options_.dry_run)
-                    refuse("it asks for a joint start: submit it with htcgrid-ws, or see 'htcgrid couple'");
+                    refuse("it asks for a joint start",
+                           Remedy{"submit it with htcgrid-ws, or see 'htcgrid couple'"});
                 for (const std::string& name : asked.ignored_extensions)
                     note(fmt::format("htcgrid: the extension {} has no effect here", quote(name)));
                 return gram::translate(asked, {account_, job_id}, base_);
@@ -89,7 +90,7 @@ private:
         } catch (const gram::GramError& error) {
             refuse("{}: {} (GRAM error {})", place, error.what(), static_cast<int>(error.code()));
         } catch (const Error& error) {
-            fail(error.kind(), "{}: {}", place, error.what());
+            throw about(place, error);
         }
     }
 

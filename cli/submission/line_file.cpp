@@ -18,12 +18,12 @@ namespace {
 
 void check_line(std::string_view line, std::string_view source, std::int64_t number) {
     if (line.find('\0') != std::string_view::npos) {
-        refuse("{}, line {}: it holds a NUL byte. Give text with one entry a line", source, number);
+        refuse("{}, line {}: it holds a NUL byte", source, number, Remedy{"give text with one entry a line"});
     }
     if (std::ssize(line) > limits::argument_bytes) {
-        fail(ErrorKind::too_large,
-             "{}, line {}: it is {} bytes long, and the limit is {}. Pass so much in a file", source, number,
-             with_commas(std::ssize(line)), with_commas(limits::argument_bytes));
+        fail(ErrorKind::too_large, "{}, line {}: it is {} bytes long, and the limit is {}", source, number,
+             with_commas(std::ssize(line)), with_commas(limits::argument_bytes),
+             Remedy{"pass so much in a file"});
     }
 }
 
@@ -39,7 +39,8 @@ public:
             return std::nullopt;
         }
         if (ends_with_backslash(trim(line)))
-            refuse("it ends with a backslash and then a space, which does not continue it. Remove the space");
+            refuse("it ends with a backslash and then a space, which does not continue it",
+                   Remedy{"remove the space"});
         return prefix_ + std::exchange(unfinished_, {}).append(line) + suffix_;
     }
 
@@ -54,9 +55,8 @@ private:
         const std::string lower = replace_all(lower_case(comment), "\t", " ") + " ";
         if (lower.starts_with("#swarm ") &&
             trim(comment.substr(comment.find_first_of(" \t") + 1)).starts_with('-'))
-            refuse(
-                "a #SWARM directive cannot be honoured. Remove it, and give options such as --cpus, --memory "
-                "and --time");
+            refuse("a #SWARM directive cannot be honoured",
+                   Remedy{"remove it, and give options such as --cpus, --memory and --time"});
         if (!lower.starts_with("#disbatch ")) return;
         for (const auto& [directive, text] :
              {std::pair{"#disbatch prefix ", &prefix_}, {"#disbatch suffix ", &suffix_}}) {
@@ -96,8 +96,8 @@ std::vector<std::string> split_lines(std::string_view content, std::string_view 
         if (!entry) continue;
         check_line(*entry, source, number);
         if (std::ssize(lines) == limits::lines_per_job) {
-            fail(ErrorKind::too_large, "{} has more lines than the limit of {} a job: split it", source,
-                 with_commas(limits::lines_per_job));
+            fail(ErrorKind::too_large, "{} has more lines than the limit of {} a job", source,
+                 with_commas(limits::lines_per_job), Remedy{"split it"});
         }
         lines.push_back(std::move(*entry));
     }
@@ -116,8 +116,8 @@ std::string read_source(const std::string& path) {
     const Fd file = path == "-" ? Fd{::dup(STDIN_FILENO)} : open_file(path, O_RDONLY);
     std::string content = read_up_to(file.get(), limits::request_bytes + 1, source);
     if (std::ssize(content) > limits::request_bytes) {
-        fail(ErrorKind::too_large, "{} is larger than the limit of {}: split it", source,
-             format_size(limits::request_bytes));
+        fail(ErrorKind::too_large, "{} is larger than the limit of {}", source,
+             format_size(limits::request_bytes), Remedy{"split it"});
     }
     return content;
 }

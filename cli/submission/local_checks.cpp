@@ -50,13 +50,15 @@ void check_program(const JobDescription& job, api::Gateway& gateway) {
     }
     if (!found && has_setup_script(job, gateway)) return;
     if (!found)
-        refuse("there is no program {} on the PATH; check its name, or give its full path", quote(name));
+        refuse("there is no program {} on the PATH", quote(name),
+               Remedy{"check its name, or give its full path"});
     const fs::path program = job.directory / *found;
     if (const int error = ::access(program.c_str(), X_OK) == 0 ? 0 : errno) {
         refuse("cannot run {}: {}; {}", quote(name), error_text(error),
                error == EACCES ? "make it executable with chmod +x" : "check the path");
     }
-    if (fs::is_directory(program)) refuse("cannot run {}: it is a directory; name a program", quote(name));
+    if (fs::is_directory(program))
+        refuse("cannot run {}: it is a directory", quote(name), Remedy{"name a program"});
     if (name.find('/') == std::string::npos || ::access(program.c_str(), R_OK) != 0 ||
         !fs::is_regular_file(program))
         return;
@@ -75,9 +77,8 @@ void check_container_can_run(const JobDescription& job, api::Gateway& gateway) {
     if (!container::find_runtime(*job.container,
                                  path == job.environment.end() ? default_search_path : path->second) &&
         !has_setup_script(job, gateway))
-        refuse(
-            "this machine has {} on the PATH, so the container cannot run; install one, or load its module",
-            describe_missing_runtime(*job.container));
+        refuse("this machine has {} on the PATH, so the container cannot run",
+               describe_missing_runtime(*job.container), Remedy{"install one, or load its module"});
 }
 
 void check_source_paths(const JobDescription& job) {
@@ -97,7 +98,8 @@ void check_stream_files(const JobDescription& job) {
         const fs::path input = directory / job.stdin_path;
         if (::access(input.c_str(), R_OK) != 0)
             refuse("--stdin: cannot read {}: {}", quote(job.stdin_path), error_text());
-        if (fs::is_directory(input)) refuse("--stdin: {} is a directory; name a file", quote(job.stdin_path));
+        if (fs::is_directory(input))
+            refuse("--stdin: {} is a directory", quote(job.stdin_path), Remedy{"name a file"});
     }
     for (const std::string& path : {job.stdout_path, job.stderr_path}) {
         if (path.empty() || std::ranges::count(job.outputs, path) > 0) continue;
@@ -109,7 +111,7 @@ void check_stream_files(const JobDescription& job) {
         if (!fs::is_directory(existing, ignored))
             refuse("cannot write {}: {} is not a directory", quote(path), quote(existing.native()));
         if (fs::is_directory(directory / path, ignored))
-            refuse("cannot write {}: it is a directory; name a file", quote(path));
+            refuse("cannot write {}: it is a directory", quote(path), Remedy{"name a file"});
     }
 }
 
@@ -118,7 +120,7 @@ void check_stream_files(const JobDescription& job) {
 void check_files(const JobDescription& job, api::Gateway& gateway) {
     if (placeholders_of(job).occur_in(job.directory) || job.directory.starts_with("~/")) return;
     if (std::error_code ignored; !fs::is_directory(job.directory, ignored)) {
-        refuse("--cwd: there is no directory {}; create it", quote(job.directory));
+        refuse("--cwd: there is no directory {}", quote(job.directory), Remedy{"create it"});
     }
     check_program(job, gateway);
     check_container_can_run(job, gateway);

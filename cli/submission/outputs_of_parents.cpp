@@ -160,10 +160,10 @@ void check_outputs_within(api::Gateway& gateway, const Submission& submission) {
     if (old && !is_repeated(gateway, submission.job)) {
         refuse(
             "{} is replaced by the output of {} only after the job has ended, so a task that waits for it "
-            "could "
-            "read the old file: remove that file, or pass it through a directory that both tasks can see, "
-            "without 'outputs'",
-            quote(old->name), old->maker);
+            "could read the old file",
+            quote(old->name), old->maker,
+            Remedy{"remove that file, or pass it through a directory that both tasks can see, without "
+                   "'outputs'"});
     }
     note(fmt::format(
         "htcgrid: later tasks will not see the outputs of {}, which come back only after the job has ended",

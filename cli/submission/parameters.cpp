@@ -62,7 +62,7 @@ ParameterTable read_parameter(const std::string& option) {
             quote(values)));
     for (const std::string_view value : split(values, ',')) {
         if (value.empty())
-            refuse("--param: {} has an empty value; remove a comma, or use --table", quote(option));
+            refuse("--param: {} has an empty value", quote(option), Remedy{"remove a comma, or use --table"});
         append_value(table, value);
     }
     return table;

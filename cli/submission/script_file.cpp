@@ -18,7 +18,7 @@ namespace {
 
 Submission from_batch_script(const std::string& path, const std::string& text, const SubmitOptions& options,
                              api::Gateway& gateway) {
-    if (options.job.stdin_path == "-") refuse("a batch script takes no --stdin -: name a file");
+    if (options.job.stdin_path == "-") refuse("a batch script takes no --stdin -", Remedy{"name a file"});
     workflow::Warnings warnings;
     workflow::BatchScript script = workflow::read_batch_script(text, path, current_environment(), warnings);
     Submission submission = workflow::with_location({path}, [&] {
@@ -83,10 +83,9 @@ Submission from_submit_file(const std::string& path, const std::string& text, co
             "an HTCondor submit file takes no program, --array, --nodes, --warn, --stdin, --stdout or "
             "--stderr");
     if (locality == Locality::remote_gateway && !options.dry_run)
-        refuse(
-            "{} names files of this machine, which a remote gateway cannot see: make it the one node of a "
-            "DAG and submit that with 'htcgrid dag', which copies the directory to the gateway",
-            quote(path));
+        refuse("{} names files of this machine, which a remote gateway cannot see", quote(path),
+               Remedy{"make it the one node of a DAG and submit that with 'htcgrid dag', which copies the "
+                      "directory to the gateway"});
     Submission submission = workflow_submission(path, options, true);
     JobDescription& job = submission.job;
     workflow::SubmitDescription description = workflow::parse_description(text, {path});
@@ -155,12 +154,12 @@ std::optional<Submission> from_script_or_submit_file(const std::string& path, co
         if (!is_attribute) return std::nullopt;
     }
     const std::string source = path == "-" ? "standard input" : path;
-    if (name.ends_with(".dag")) refuse("{} is a workflow: use 'htcgrid dag'", quote(path));
+    if (name.ends_with(".dag")) refuse("{} is a workflow", quote(path), Remedy{"use 'htcgrid dag'"});
     if (std::ssize(content) > limits::xml_bytes)
         fail(ErrorKind::too_large, "{} is larger than the limit of {}", printable(source),
              format_size(limits::xml_bytes));
     if (text.find('\0') != std::string::npos)
-        refuse("{} is not text; to run a program, name it after --", printable(source));
+        refuse("{} is not text", printable(source), Remedy{"to run a program, name it after --"});
     if (name.ends_with(".sh") || trim(text).starts_with("#!") || workflow::has_directives(text))
         return from_batch_script(source, text, options, gateway);
     return from_submit_file(source, text, options, locality_of(options.job, gateway));

@@ -47,7 +47,7 @@ void add_tasks(JobDescription& job, const SubmitOptions& options) {
     if (options.commands && !job.command.empty())
         refuse("--commands takes no program: each line is a command");
     if (options.given.contains("--shell") && !job.command.empty())
-        refuse("--shell takes no program: put the whole command in one pair of quotes");
+        refuse("--shell takes no program", Remedy{"put the whole command in one pair of quotes"});
     const bool is_empty_open_job = job.open && job.array.empty() && !options.each_line &&
                                    options.params.empty() && options.tables.empty();
     if (!options.commands && !options.tasks && !is_empty_open_job && job.command.empty() &&
@@ -60,7 +60,8 @@ void add_tasks(JobDescription& job, const SubmitOptions& options) {
     if (std::ranges::count(files, "-") + std::ranges::count(options.tables, "-") +
             std::ranges::count_if(options.params, reads_stdin) >
         1)
-        refuse("standard input cannot hold both the lines and --stdin, or two lists: put one in a file");
+        refuse("standard input cannot hold both the lines and --stdin, or two lists",
+               Remedy{"put one in a file"});
     add_parameters(job, options);
     if (options.commands) job.commands = read_lines(*options.commands, Comments::skip);
     if (options.each_line) job.lines = read_lines(*options.each_line, Comments::keep);
@@ -102,15 +103,13 @@ void add_staged_files(Submission& submission, const SubmitOptions& options) {
         refuse("--cwd cannot hold {{}} when files are copied with --input or --output");
     for (const std::string& output : job.outputs) {
         if (output.find('*') == std::string::npos) continue;
-        refuse("--output takes no patterns such as {}: name each file, or a directory that holds them",
-               quote(output));
+        refuse("--output takes no patterns such as {}", quote(output),
+               Remedy{"name each file, or a directory that holds them"});
     }
     const auto needs_staging = [](const std::string& path, std::string_view what) {
         if (is_relative(path) && !stays_inside(path)) {
-            refuse(
-                "with --input or --output a task runs in a scratch directory, where {} {} cannot be found: "
-                "give its absolute path",
-                what, quote(path));
+            refuse("with --input or --output a task runs in a scratch directory, where {} {} cannot be found",
+                   what, quote(path), Remedy{"give its absolute path"});
         }
         return is_relative(path);
     };
@@ -157,7 +156,7 @@ void check_given_directory(const JobDescription& job, std::span<const std::strin
         if (!assignment.starts_with("PWD=")) continue;
         const std::string value = assignment.substr(assignment.find('=') + 1);
         if (std::error_code ignored; value != job.directory && !fs::equivalent(value, job.directory, ignored))
-            refuse("htcgrid sets PWD to the task's directory, so it cannot be given: use --cwd");
+            refuse("htcgrid sets PWD to the task's directory, so it cannot be given", Remedy{"use --cwd"});
     }
 }
 
@@ -172,7 +171,7 @@ bool may_have_remote_sites(const Home& home) {
 std::vector<Submission> from_file(const std::string& file, const SubmitOptions& options,
                                   api::Gateway& gateway) {
     if (!options.inputs.empty() || !options.job.outputs.empty())
-        refuse("--file takes no --input or --output: let the file stage them");
+        refuse("--file takes no --input or --output", Remedy{"let the file stage them"});
     if (!options.job.varying_resources.empty()) refuse("--file takes no placeholders in its resources");
     const std::string content = read_job_text(file);
     if (auto script = from_script_or_submit_file(file, content, options, gateway))
@@ -228,11 +227,11 @@ std::string task_directory(const JobDescription& job) {
     const fs::path here = fs::current_path(error);
     if (job.directory.starts_with('/')) return job.directory;
     if (error)
-        refuse("the current directory is gone ({}): change to another, or give --cwd", error.message());
+        refuse("the current directory is gone ({})", error.message(),
+               Remedy{"change to another, or give --cwd"});
     if (varies(job, here))
-        refuse(
-            "the current directory has {{}} in its name, which would be replaced as a placeholder: change to "
-            "another directory");
+        refuse("the current directory has {{}} in its name, which would be replaced as a placeholder",
+               Remedy{"change to another directory"});
     if (placeholders_of(job).begin(job.directory)) {
         std::set<bool> are_relative;
         for_each_path(

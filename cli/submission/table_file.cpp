@@ -132,10 +132,11 @@ TableHeader find_header(std::string_view text, std::string_view candidates,
 
 void check_is_text(std::string_view text, const std::string& source) {
     if (text.starts_with("PK\3\4") || text.starts_with("\xD0\xCF\x11\xE0"))
-        refuse("{} is in a spreadsheet program's own format: save it as CSV", source);
+        refuse("{} is in a spreadsheet program's own format", source, Remedy{"save it as CSV"});
     if (text.find('\0') != std::string_view::npos)
-        refuse("{} is not text: give a CSV or TSV file that is not compressed", source);
-    if (!is_utf8(text)) refuse("{} is in an encoding other than UTF-8: save it as 'CSV UTF-8'", source);
+        refuse("{} is not text", source, Remedy{"give a CSV or TSV file that is not compressed"});
+    if (!is_utf8(text))
+        refuse("{} is in an encoding other than UTF-8", source, Remedy{"save it as 'CSV UTF-8'"});
     if (trim(text).empty()) refuse("{} is empty, so there is nothing to run", source);
 }
 
@@ -145,7 +146,8 @@ public:
         : header_{header} {
         for (const std::string& name : header.names) {
             const bool is_repeated = std::ranges::count(table_.names, name) > 0;
-            if (is_repeated && is_used(name)) refuse("two columns are named {}: rename one", quote(name));
+            if (is_repeated && is_used(name))
+                refuse("two columns are named {}", quote(name), Remedy{"rename one"});
             const bool is_usable = !is_repeated && name.find_first_not_of("#./") != std::string::npos &&
                                    name.find_first_of("{}") == std::string::npos;
             table_.names.push_back(is_usable ? name : fmt::format("column{}", table_.names.size() + 1));
@@ -156,21 +158,22 @@ public:
     void add(const CsvRow& row) {
         const std::size_t columns = table_.names.size();
         if (row.cells.size() < needed_cells_) {
-            refuse("it has {}, and no value for {}; complete the line, or remove it",
-                   count_of(std::ssize(row.cells), "cell"), quote(table_.names[needed_cells_ - 1]));
+            refuse("it has {}, and no value for {}", count_of(std::ssize(row.cells), "cell"),
+                   quote(table_.names[needed_cells_ - 1]), Remedy{"complete the line, or remove it"});
         }
         for (std::size_t column = columns; column < row.cells.size(); ++column) {
             if (trim(row.cells[column]).empty()) continue;
-            refuse("it has {} cells, and the header has {}; put a value with a {} in it into double quotes",
-                   row.cells.size(), columns, quote({&header_.dialect.separator, 1}));
+            refuse("it has {} cells, and the header has {}", row.cells.size(), columns,
+                   Remedy{"put a value with a {} in it into double quotes",
+                          quote({&header_.dialect.separator, 1})});
         }
         if (row.cells.front().ends_with(header_.names.front()) && columns > 1 &&
             row.cells.size() >= columns &&
             std::equal(header_.names.begin() + 1, header_.names.end(), row.cells.begin() + 1))
-            refuse("it repeats the header; remove it");
+            refuse("it repeats the header", Remedy{"remove it"});
         if (++rows_ > limits::lines_per_job)
-            fail(ErrorKind::too_large, "the limit is {} rows in a table: split it",
-                 with_commas(limits::lines_per_job));
+            fail(ErrorKind::too_large, "the limit is {} rows in a table", with_commas(limits::lines_per_job),
+                 Remedy{"split it"});
         for (std::size_t column = 0; column < columns; ++column)
             append_value(table_, column < row.cells.size() ? std::string_view{row.cells[column]} : "");
     }

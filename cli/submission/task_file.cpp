@@ -45,11 +45,10 @@ void check_no_input_is_an_output(std::span<const WrittenTask> tasks) {
         for (const InputFile& input : task.spec.inputs) {
             const auto maker = makers.find(normal(input.name));
             if (maker == makers.end() || maker->second == &task) continue;
-            refuse(
-                "{}: the input {} is an output of another task ({}), but inputs are copied at submission; "
-                "pass "
-                "the file through a directory that both tasks can see, without 'inputs' and 'outputs'",
-                task.place, quote(input.name), maker->second->place);
+            refuse("{}: the input {} is an output of another task ({}), but inputs are copied at submission",
+                   task.place, quote(input.name), maker->second->place,
+                   Remedy{"pass the file through a directory that both tasks can see, without 'inputs' and "
+                          "'outputs'"});
         }
     }
 }

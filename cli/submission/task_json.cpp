@@ -20,8 +20,8 @@ using Json = nlohmann::json;
 
 void check_task_count(std::int64_t tasks) {
     if (tasks > limits::tasks_with_edges)
-        fail(ErrorKind::too_large, "the limit is {} tasks in a list: split the file",
-             with_commas(limits::tasks_with_edges));
+        fail(ErrorKind::too_large, "the limit is {} tasks in a list", with_commas(limits::tasks_with_edges),
+             Remedy{"split the file"});
 }
 
 /// `first_line` is the number of the text's first line in its file. With `listed` the text is a list, and its
@@ -61,7 +61,7 @@ Json parse_json(std::string_view text, const std::string& source, std::int64_t f
 
 void check_field_names(const Json& task) {
     for (const auto& [mistake, meant] : {std::pair{"cwd", "directory"}, {"env", "environment"}}) {
-        if (task.contains(mistake)) refuse("a task has no field '{}': write '{}'", mistake, meant);
+        if (task.contains(mistake)) refuse("a task has no field '{}'", mistake, Remedy{"write '{}'", meant});
     }
     for (const char* const name : {"cpus", "memory", gpu_resource, "time", "nodes", "ranks", "mode"}) {
         if (task.contains(name))
@@ -123,7 +123,7 @@ TaskSpec read_task(Json task) {
     }
     TaskSpec spec = api::parse_task(task.dump());
     if (to_integer<std::int64_t>(spec.name))
-        refuse("the name {} would be taken for an index: add a letter", quote(spec.name));
+        refuse("the name {} would be taken for an index", quote(spec.name), Remedy{"add a letter"});
     return spec;
 }
 

@@ -107,7 +107,7 @@ private:
 };
 
 std::string how_to_reattach(const ws::Endpoint& job) {
-    return "The job goes on. To come back with -monitor -j FILE, save this:\n" + ws::to_xml(job);
+    return "the job goes on. To come back with -monitor -j FILE, save this:\n" + ws::to_xml(job);
 }
 
 int follow_to_the_end(const WsOptions& options, const ws::Endpoint& job, const SignalWaiter& signals) {
@@ -154,7 +154,7 @@ int follow(const WsOptions& options, const ws::Endpoint& job, const SignalWaiter
         return follow_to_the_end(options, job, signals);
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::not_found)
-            fail(error.kind(), "{}. {}", error.what(), how_to_reattach(job));
+            throw with_remedy(error, Remedy{"{}", how_to_reattach(job)});
         note("htcgrid-ws: Job failed: it has been destroyed, or its termination time has passed");
         return exit_task_failed;
     }

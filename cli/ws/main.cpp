@@ -103,10 +103,10 @@ std::vector<std::string> with_two_dashes(CLI::App& app, std::span<char* const> w
         if (word.size() > 2 && word.starts_with('-') && !word.starts_with("--")) word.insert(0, "-");
         const CLI::Option* const option = word.starts_with('-') ? app.get_option_no_throw(word) : nullptr;
         if (option == nullptr && word != "--version")
-            refuse("there is no option {}. See 'htcgrid-ws -help'", quote(*next));
+            refuse("there is no option {}", quote(*next), Remedy{"see 'htcgrid-ws -help'"});
         changed.push_back(word);
         if (option == nullptr || option->get_expected_min() == 0) continue;
-        if (next + 1 == words.end()) refuse("{} needs a value. See 'htcgrid-ws -help'", *next);
+        if (next + 1 == words.end()) refuse("{} needs a value", *next, Remedy{"see 'htcgrid-ws -help'"});
         changed.emplace_back(*++next);
     }
     return changed;
@@ -131,8 +131,8 @@ int run(std::span<char* const> words) {
     if (!parse_arguments(app, static_cast<int>(arguments.size()), c_strings(arguments).data()))
         return exit_success;
     if (modes.size() != 1)
-        refuse(
-            "give one of -submit, -status, -monitor, -release, -kill and -validate. See 'htcgrid-ws -help'");
+        refuse("give one of -submit, -status, -monitor, -release, -kill and -validate",
+               Remedy{"see 'htcgrid-ws -help'"});
     options.streams = options.streams || !options.stdout_file.empty() || !options.stderr_file.empty();
     return modes.front()(options);
 }

@@ -30,7 +30,7 @@ gram::XmlJob read_job(const WsOptions& options) {
     for (const std::string& word : options.command) {
         if (xml::text_of(add_element(job, job.first_child().empty() ? "executable" : "argument", word)) !=
             word)
-            refuse("XML cannot carry the argument {}: use 'htcgrid submit'", quote(word));
+            refuse("XML cannot carry the argument {}", quote(word), Remedy{"use 'htcgrid submit'"});
     }
     return gram::XmlJob::parse(xml::to_text(job), "the command");
 }
@@ -97,7 +97,7 @@ void add_credential(const WsOptions& options, Node job, const ws::Endpoint& cred
 
 ws::Endpoint delegate(const WsOptions& options, ws::Client& client, const api::Remote& gateway) {
     if (!gateway.credential)
-        refuse("-J and -S need a proxy, and no HTCGRID_TOKEN: make one with grid-proxy-init");
+        refuse("-J and -S need a proxy, and no HTCGRID_TOKEN", Remedy{"make one with grid-proxy-init"});
     ws::Endpoint credential =
         client.delegate(auth::load_credential(gateway.credential->certificate, gateway.credential->key));
     print_progress(options, "Delegating user credentials...Done.");

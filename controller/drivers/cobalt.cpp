@@ -37,8 +37,8 @@ SubmitCommand submit_to_blue_gene(const BatchRequest& request) {
         {"--time", fmt::format("{}ms", in_milliseconds(request.time - overhead_of(request.time) / 2))});
     for (const std::string& word : program) {
         if (word.find_first_of(" \t\n") != std::string::npos)
-            refuse("cqsub splits arguments at spaces, and {} has one: give the site another directory",
-                   quote(word));
+            refuse("cqsub splits arguments at spaces, and {} has one", quote(word),
+                   Remedy{"give the site another directory"});
     }
     SubmitCommand command{.program = {"cqsub"}};
     command.options = {

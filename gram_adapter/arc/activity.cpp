@@ -90,7 +90,7 @@ private:
                              if (const auto reader = readers.find(name); reader != readers.end())
                                  return reader->second(child);
                              if (!is_listed(name, harmless_elements) && !is_marked_optional(child))
-                                 refuse("this gateway cannot do that: leave it out");
+                                 refuse("this gateway cannot do that", Remedy{"leave it out"});
                              if (std::ranges::count(activity_.ignored, name) == 0)
                                  activity_.ignored.emplace_back(name);
                          });
@@ -106,7 +106,7 @@ private:
     }
 
     static void refuse_if_true(Node node) {
-        if (is_true(text_of(node))) refuse("this gateway cannot do that: leave it out");
+        if (is_true(text_of(node))) refuse("this gateway cannot do that", Remedy{"leave it out"});
     }
 
     void read_identification(Node node) {
@@ -211,7 +211,7 @@ private:
             const std::string name = lower_case(trimmed_text_of(xml::element_in(option, "Name")));
             const std::string value = trimmed_text_of(xml::element_in(option, "Value"));
             if (!take_option(name, value) && !is_listed(name, harmless_options))
-                refuse("this gateway cannot honour {}: leave it out", quote(name));
+                refuse("this gateway cannot honour {}", quote(name), Remedy{"leave it out"});
         };
         read_children(place, readers);
         return with_plain_scheme(url);
@@ -242,8 +242,8 @@ private:
         const std::string given = text_of(xml::element_in(file, "Name"));
         if (given == "/dev/null") return;
         if (given.starts_with('@'))
-            refuse(
-                "a list of outputs that the job writes is not supported: name a directory, such as results/");
+            refuse("a list of outputs that the job writes is not supported",
+                   Remedy{"name a directory, such as results/"});
         const std::string name = given == "/" ? "." : file_name_of(given);
         bool has_target = false;
         const auto read_target = [&](Node target) {

@@ -41,7 +41,7 @@ std::vector<Description> split_xrsl(std::string_view body) {
             descriptions.emplace_back(error);
         }
         if (bytes > limits::multijob_bytes)
-            fail(ErrorKind::too_large, "the jobs' variables expand too much: submit fewer at once");
+            fail(ErrorKind::too_large, "the jobs' variables expand too much", Remedy{"submit fewer at once"});
     }
     return descriptions;
 }

@@ -14,8 +14,8 @@ constexpr gram::ResourceNames arc_resource_names{"count", "memory", "walltime"};
 
 std::vector<store::SessionInput> session_inputs_of(const Activity& activity) {
     if (std::ssize(activity.client_inputs) > limits::files_per_task)
-        fail(ErrorKind::too_large, "the limit is {} input files: pack them with tar",
-             with_commas(limits::files_per_task));
+        fail(ErrorKind::too_large, "the limit is {} input files", with_commas(limits::files_per_task),
+             Remedy{"pack them with tar"});
     std::vector<store::SessionInput> inputs;
     inputs.reserve(activity.client_inputs.size());
     for (const ClientInput& input : activity.client_inputs) inputs.push_back({input.name, input.executable});
@@ -68,7 +68,8 @@ std::string submit_one(const Call& call, const auth::Caller& caller, const std::
         throw gram::with_own_remedy(fit_error, arc_resource_names);
     }
     if (!added) added = store::find_by_client_id(call.connection(), caller, client_id);
-    if (!added) fail(ErrorKind::unavailable, "the job with that Key was being cleaned: submit it again");
+    if (!added)
+        fail(ErrorKind::unavailable, "the job with that Key was being cleaned", Remedy{"submit it again"});
     return added->key;
 }
 
@@ -87,7 +88,8 @@ std::vector<Description> descriptions_in(const Call& call) {
                with_commas(limits::jobs_per_submission));
     const auto* const text = std::get_if<std::string>(&descriptions.front());
     if (text != nullptr && std::ssize(*text) * *instances > limits::multijob_bytes)
-        fail(ErrorKind::too_large, "the description is too large for so many instances: ask for fewer");
+        fail(ErrorKind::too_large, "the description is too large for so many instances",
+             Remedy{"ask for fewer"});
     descriptions.resize(*instances, Description{descriptions.front()});
     return descriptions;
 }

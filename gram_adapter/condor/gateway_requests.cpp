@@ -38,8 +38,8 @@ std::map<std::string, Upload> files_in(const std::vector<Upload>& uploads) {
         const bool is_program = file.is_program || files[file.name].is_program;
         files[file.name] = {file.source, file.name, is_program};
         if (std::ssize(files) > limits::files_per_task)
-            fail(ErrorKind::too_large, "the limit is {} input files: pack them with tar",
-                 with_commas(limits::files_per_task));
+            fail(ErrorKind::too_large, "the limit is {} input files", with_commas(limits::files_per_task),
+                 Remedy{"pack them with tar"});
     };
     for (const Upload& upload : uploads) {
         if (::access(upload.source.c_str(), R_OK) != 0) fail_on_file("read", upload.source);
@@ -57,7 +57,7 @@ std::map<std::string, Upload> files_in(const std::vector<Upload>& uploads) {
 
 std::string upload_plain_file(api::Gateway& gateway, const fs::path& file) {
     if (fs::is_other(file))
-        refuse("{} is a device, a pipe or a socket: name a plain file", quote(file.native()));
+        refuse("{} is a device, a pipe or a socket", quote(file.native()), Remedy{"name a plain file"});
     return api::upload_file(gateway, file);
 }
 

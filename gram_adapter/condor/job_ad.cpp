@@ -105,7 +105,8 @@ void add_outputs(JobDescription& job, const ClassAd& ad) {
 
 Submission read_submission(const ClassAd& ad) {
     if (!ad.text("BatchExtraSubmitArgs").value_or("").empty())
-        refuse("batch_extra_submit_args cannot apply, since many jobs share a batch job: remove it");
+        refuse("batch_extra_submit_args cannot apply, since many jobs share a batch job",
+               Remedy{"remove it"});
     const std::string queue = ad.text("Queue").value_or("");
     Submission submission{.job = {.command = arguments_of(ad),
                                   .name = ad.text("JobName").value_or(""),

@@ -57,7 +57,7 @@ int run(const std::vector<std::string>& arguments) {
     } else if (option == "--help" || option == "-h") {
         print(help);
     } else {
-        refuse("there is no option {}: see --help", quote(option));
+        refuse("there is no option {}", quote(option), Remedy{"see --help"});
     }
     return exit_success;
 }

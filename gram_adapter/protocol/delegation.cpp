@@ -22,7 +22,8 @@ void accept_proxy(store::Database& database, const auth::Caller& caller, const s
     if (chain.empty() || std::ssize(chain) > limits::chain_certificates ||
         !auth::proxy_rights(chain.front()) || !auth::is_for_key(chain.front(), key))
         refuse("that is not a proxy for the key in this delegation's certificate request");
-    if (auth::expiry_of(chain) < time_now()) refuse("the delegated proxy has expired: make a new one");
+    if (auth::expiry_of(chain) < time_now())
+        refuse("the delegated proxy has expired", Remedy{"make a new one"});
     // The holder of a token may bring a proxy from a CA that only their storage servers trust.
     if (ca_directory && caller.subject.starts_with('/')) {
         if (const std::string signer = auth::verify_chain(chain, *ca_directory).subject;

@@ -78,9 +78,8 @@ void check_staged_total(const NewGridJob& wanted) {
         if (subjob.job && !stage_tasks(*subjob.job).empty()) tasks += size_of(indices_of(*subjob.job));
     }
     if (tasks > limits::staged_tasks) {
-        fail(ErrorKind::too_large,
-             "the subjobs with stages have {} tasks, and the limit is {}: split them up", with_commas(tasks),
-             with_commas(limits::staged_tasks));
+        fail(ErrorKind::too_large, "the subjobs with stages have {} tasks, and the limit is {}",
+             with_commas(tasks), with_commas(limits::staged_tasks), Remedy{"split them up"});
     }
 }
 

@@ -43,8 +43,8 @@ std::string subscribe(Ledger& ledger, const GridJob& job, const Consumer& consum
                                           consumer.context, progress.front().milestones.back().rank() - 1,
                                           ends_at, limits::subscriptions_per_job, consumer.wanted);
     if (added.empty())
-        fail(ErrorKind::too_large, "the limit is {} subscriptions a job: destroy some",
-             limits::subscriptions_per_job);
+        fail(ErrorKind::too_large, "the limit is {} subscriptions a job", limits::subscriptions_per_job,
+             Remedy{"destroy some"});
     queue_milestones(connection, {&job, 1}, progress);
     ledger.hint().callbacks = true;
     return key;

@@ -17,8 +17,8 @@ std::string Call::key() const {
 
 void Call::expect(std::initializer_list<Service> services) const {
     if (std::ranges::count(services, service) == 0)
-        refuse("{} has no operation {}: call {}", name_of(service), xml::local_name(operation),
-               name_of(*services.begin()));
+        refuse("{} has no operation {}", name_of(service), xml::local_name(operation),
+               Remedy{"call {}", name_of(*services.begin())});
 }
 
 void Resource::add_text(std::string_view name, std::string text) {

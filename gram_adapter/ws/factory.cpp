@@ -27,7 +27,8 @@ std::vector<store::CredentialUse> credentials_of(const gram::GramJob& job,
             if (key.empty()) key = fallback;
         }
         if (key.empty() && std::ranges::any_of(request->transfers, uses_gridftp))
-            refuse("the {} uses gsiftp, which needs a delegated credential: submit with -S", name_of(stage));
+            refuse("the {} uses gsiftp, which needs a delegated credential", name_of(stage),
+                   Remedy{"submit with -S"});
         if (!key.empty() && !request->transfers.empty())
             uses.push_back({{index_of(stage, last), index_of(stage, last)}, key});
     }
@@ -51,7 +52,8 @@ store::NewGridJob build_job(const Call& call, const gram::GramJob& job, xml::Nod
 void check_subjob(const Call& call, const gram::GramJob& subjob, const gram::GramJob& top_level) {
     const std::string& address = subjob.factory_address;
     if (address != top_level.factory_address && !address.starts_with(call.request.base_url + "/"))
-        refuse("a subjob is for {}, and this gateway passes none on: submit that one there", quote(address));
+        refuse("a subjob is for {}, and this gateway passes none on", quote(address),
+               Remedy{"submit that one there"});
     if (subjob.local_user != top_level.local_user)
         refuse("a multiJob has one localUserId, which its subjobs share");
     if (subjob.joint_start != top_level.joint_start)
@@ -124,8 +126,8 @@ void check_same_work(const Call& call, const store::GridJob& earlier,
         return canonical_work(xml::Document{text, "the job"}.root());
     };
     if (stored == submission.job.description || work(stored) == work(submission.job.description)) return;
-    fail(ErrorKind::conflict, "the JobID {} belongs to a job with another description: choose a new JobID",
-         quote(submission.client_id.value_or("")));
+    fail(ErrorKind::conflict, "the JobID {} belongs to a job with another description",
+         quote(submission.client_id.value_or("")), Remedy{"choose a new JobID"});
 }
 
 std::optional<store::GridJob> submit_with_gram_errors(
@@ -171,7 +173,9 @@ void create_job(const Call& call, const _job__createManagedJob& request,
                format_utc(submission.ends_at.value_or(Timestamp{})));
     if (!job) job = submit_with_gram_errors(call, submission, subscribe);
     if (!job) job = find_earlier();
-    if (!job) fail(ErrorKind::unavailable, "the job with that JobID was being destroyed: submit it again");
+    if (!job)
+        fail(ErrorKind::unavailable, "the job with that JobID was being destroyed",
+             Remedy{"submit it again"});
     if (consumer && !subscription)
         subscription = store::find_same_subscription(call.connection(), job->id, *consumer);
     if (consumer && !subscription)

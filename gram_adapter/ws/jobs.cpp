@@ -54,7 +54,8 @@ Property stream_url(const Call& call, const store::GridJob& job, std::string_vie
 store::GridJob job_of(const Call& call) {
     call.expect({Service::executable_job, Service::multi_job});
     if (call.key().empty())
-        fail(ErrorKind::not_found, "the header names no job: copy the ResourceID of its endpoint there");
+        fail(ErrorKind::not_found, "the header names no job",
+             Remedy{"copy the ResourceID of its endpoint there"});
     return store::find_grid_job(call.connection(), call.request.caller(), call.key(),
                                 store::GridProtocol::ws_gram);
 }

@@ -68,7 +68,7 @@ void Document::check_characters() const {
     std::size_t offset = 0;
     for (const std::string_view line : split(text_, '\n')) {
         const auto is_control = [](unsigned char byte) { return byte < ' ' && !is_allowed(byte); };
-        if (!is_utf8(line)) refuse_at(offset, "it is not UTF-8: save it as that");
+        if (!is_utf8(line)) refuse_at(offset, "it is not UTF-8", Remedy{"save it as that"});
         if (std::ranges::any_of(line, is_control)) refuse_at(offset, "XML cannot hold a control character");
         offset += line.size() + 1;
     }
@@ -79,7 +79,7 @@ void Document::parse(unsigned options) {
     const pugi::xml_parse_result result =
         tree_.load_buffer(text_.data(), text_.size(), options, pugi::encoding_utf8);
     for (const pugi::xml_node node : tree_.children()) {
-        if (node.type() == pugi::node_doctype) refuse_at(node, "a DTD is not allowed: remove it");
+        if (node.type() == pugi::node_doctype) refuse_at(node, "a DTD is not allowed", Remedy{"remove it"});
     }
     if (!result) refuse_at(result.offset, "it is not well-formed XML: " + lower_case(result.description()));
 }
@@ -91,7 +91,7 @@ void Document::check_references() const {
             const std::size_t end = text.substr(at, 16).find(';');
             if (end != std::string_view::npos && is_known_reference(text.substr(at + 1, end - 1))) continue;
             refuse_at(node.offset_debug() + (node.type() == pugi::node_pcdata ? at : 0),
-                      "this & starts nothing that XML knows: for the character, write &amp;");
+                      "this & starts nothing that XML knows", Remedy{"for the character, write &amp;"});
         }
     };
     tree_.find_node([&](pugi::xml_node node) {

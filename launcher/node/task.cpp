@@ -19,9 +19,8 @@ void read_description(Task& task, std::shared_ptr<const SharedDescription> of_jo
                       : std::move(of_job);
     task.detail.clear_shared();
     if (task.shared->encoded.secrets().empty() || task.detail.is_unreadable()) {
-        refuse(
-            "its environment was sealed with another secret: restore the file sealing-secret that belongs to "
-            "the database");
+        refuse("its environment was sealed with another secret",
+               Remedy{"restore the file sealing-secret that belongs to the database"});
     }
     if (!task.detail.revision().empty()) {
         task.detail.set_spec(

@@ -79,8 +79,8 @@ void OutputSink::capture(std::string_view bytes) {
     keep(kept);
     captured_ += std::ssize(kept);
     if (kept.size() == bytes.size() || !is_captured_whole()) return;
-    refuse("its {} passed the limit of {}; send so much to a file, or raise the setting overflow_output",
-           name_of(output_number_ == 1 ? Stream::out : Stream::err), format_size(limit));
+    refuse("its {} passed the limit of {}", name_of(output_number_ == 1 ? Stream::out : Stream::err),
+           format_size(limit), Remedy{"send so much to a file, or raise the setting overflow_output"});
 }
 
 void OutputSink::send_to(wire::FromShepherd& message) {

@@ -76,7 +76,7 @@ ProcessLimits limits_for(std::span<const SoftLimit> soft_limits) {
 pid_t spawn_task(const TaskProcess& spec, const std::array<int, 3>& streams, const ProcessLimits& limits) {
     const std::string& name = spec.arguments.at(0);
     const auto program = find_program(name, spec.search_path);
-    if (!program) refuse("there is no program {} on the PATH; give its full path", quote(name));
+    if (!program) refuse("there is no program {} on the PATH", quote(name), Remedy{"give its full path"});
     const std::vector<char*> argv = c_strings(spec.arguments);
     const std::vector<char*> envp = c_strings(spec.environment);
     SpawnArguments spawn{program->c_str(),

@@ -11,8 +11,8 @@ namespace {
 
 void collect_file(const fs::path& root, const fs::path& scratch, const fs::path& name, wire::Result& result) {
     if (result.files_size() >= limits::files_per_task) {
-        refuse("it made more than the limit of {} output files; pack them with tar",
-               with_commas(limits::files_per_task));
+        refuse("it made more than the limit of {} output files", with_commas(limits::files_per_task),
+               Remedy{"pack them with tar"});
     }
     const fs::path path = root / name;
     const auto size = static_cast<std::int64_t>(fs::file_size(path));

@@ -23,7 +23,8 @@ void gridftp_copy(const Transfer& transfer) {
     const std::string search_path =
         fmt::format("{}:{}", environment_variable("PATH").value_or(""), default_search_path);
     const auto program = find_program("globus-url-copy", search_path);
-    if (!program) refuse("gsiftp needs globus-url-copy on the job's node: install globus-gass-copy-progs");
+    if (!program)
+        refuse("gsiftp needs globus-url-copy on the job's node", Remedy{"install globus-gass-copy-progs"});
     const TemporaryFile log{fs::temp_directory_path() / ("htcgrid-" + random_token())};
     ProcessSpec launch{.program = *program,
                        .arguments = {*program, "-create-dest", "-stall-timeout", "600"},

@@ -74,7 +74,7 @@ void http_get(const std::string& url, const fs::path& file) {
 
 void http_put(const fs::path& file, const std::string& url) {
     const Fd in = open_file(file, O_RDONLY);
-    if (fs::is_directory(file)) refuse("HTTP moves no directories: name each file");
+    if (fs::is_directory(file)) refuse("HTTP moves no directories", Remedy{"name each file"});
     expect_success(request(url, [&](const api::Curl& curl) {
         curl.set(CURLOPT_UPLOAD, 1L);
         curl.set(CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(fs::file_size(file)));

@@ -46,7 +46,7 @@ void place_file(const fs::path& path, bool executable, const std::function<void(
     const fs::path target = fs::weakly_canonical(path);
     if (target == "/dev/null") return;
     if (fs::is_other(target))
-        refuse("{} is a device, a pipe or a socket: name a plain file", quote(path.native()));
+        refuse("{} is a device, a pipe or a socket", quote(path.native()), Remedy{"name a plain file"});
     make_directories(target.parent_path());
     const TemporaryFile draft{target.parent_path() / (".htcgrid-" + random_token())};
     write(draft.path());
@@ -58,7 +58,7 @@ void place_file(const fs::path& path, bool executable, const std::function<void(
 
 void copy_file(const fs::path& from, const fs::path& to) {
     if (::access(from.c_str(), R_OK) != 0) fail_on_file("read", from);
-    if (fs::is_directory(from)) refuse("it is a directory: end both URLs with /");
+    if (fs::is_directory(from)) refuse("it is a directory", Remedy{"end both URLs with /"});
     if (std::error_code error; !fs::copy_file(from, to, fs::copy_options::overwrite_existing, error))
         refuse("{}", error.message());
 }
@@ -87,7 +87,7 @@ void remove_path(const fs::path& path) {
     if (fs::is_directory(status)) {
         refuse_if_contains_home(entry);
         if (path.has_filename() && !fs::is_empty(entry))
-            refuse("it is a directory with files in it: end the URL with /");
+            refuse("it is a directory with files in it", Remedy{"end the URL with /"});
     }
     fs::remove_all(entry, error);
     if (error) refuse("{}", error.message());

@@ -37,7 +37,8 @@ void make_own_directory(const fs::path& path) {
 }
 
 void copy_directory(Transfer transfer) {
-    if (is_http(transfer.from) || is_http(transfer.to)) refuse("HTTP moves no directories: name each file");
+    if (is_http(transfer.from) || is_http(transfer.to))
+        refuse("HTTP moves no directories", Remedy{"name each file"});
     if (!transfer.to.ends_with('/')) transfer.to += '/';
     if (scheme_of(transfer.from) == Scheme::file && scheme_of(transfer.to) == Scheme::file)
         return copy_tree(path_of_file_url(transfer.from), path_of_file_url(transfer.to));

@@ -79,8 +79,8 @@ bool UserGroup::admits(const std::string& user) {
         return last->second.is_member;
     fail(ErrorKind::unavailable,
          "cannot tell whether {} is in the group {}: the account or the group is missing, or the directory "
-         "service does not answer. Try again, or tell the gateway's administrator",
-         quote(user), user_group);
+         "service does not answer",
+         quote(user), user_group, Remedy{"try again, or tell the gateway's administrator"});
 }
 
 }  // namespace htcgrid::auth

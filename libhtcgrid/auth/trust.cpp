@@ -139,8 +139,8 @@ VerifiedChain verify_chain(const Chain& chain, const fs::path& ca_directory, Rol
     for (std::size_t i = 0; i + 1 < completed.size(); ++i) {
         const auto rights = proxy_rights(completed[i]);
         if (rights == ProxyRights::other) {
-            fail(ErrorKind::forbidden, "the proxy {} is independent or restricted: make a plain one",
-                 quote(subject_of(completed[i])));
+            fail(ErrorKind::forbidden, "the proxy {} is independent or restricted",
+                 quote(subject_of(completed[i])), Remedy{"make a plain one"});
         }
         if (rights == ProxyRights::limited) verified.is_limited = true;
         if (rights) continue;

@@ -24,8 +24,8 @@ RoleLock AllocationDirectory::lock() const {
         return lock && fs::exists(path_ / "lock") && !lock->is_orphaned();
     };
     if (!poll_until(is_taken, std::chrono::minutes{3}) || !lock)
-        fail(ErrorKind::unavailable, "the launchers of an earlier command do not end: see {}",
-             quote(log().native()));
+        fail(ErrorKind::unavailable, "the launchers of an earlier command do not end",
+             Remedy{"see {}", quote(log().native())});
     return std::move(*lock);
 }
 

@@ -22,7 +22,7 @@ std::string to_utf8(std::string_view content, const char* declared) {
     std::size_t room = output.size();
     const Owned<void, iconv_close> converter{::iconv_open("UTF-8", encoding)};
     ::iconv(converter.get(), &next_in, &unread, &next_out, &room);
-    if (unread > 0) refuse("the text is not valid {}: save it as UTF-8", encoding);
+    if (unread > 0) refuse("the text is not valid {}", encoding, Remedy{"save it as UTF-8"});
     output.resize(output.size() - room);
     return output;
 }

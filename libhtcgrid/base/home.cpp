@@ -24,7 +24,7 @@ void Home::create() const {
             make_private_directory(directory);
         }
     } catch (const Error& error) {
-        refuse("{}. Set HTCGRID_HOME to a directory of your own", error.what());
+        throw with_remedy(error, Remedy{"set HTCGRID_HOME to a directory of your own"});
     }
 }
 
@@ -36,16 +36,15 @@ void Home::require_up() const {
     if (const auto host = other_host(*this)) fail_on_other_host(*this, *host);
     if (is_gateway_lock_held(*this)) return;
     if (::access(run().c_str(), X_OK) != 0 && errno == EACCES) {
-        fail(ErrorKind::forbidden, "{} is another user's home: set HTCGRID_HOME to a directory of your own",
-             quote(root_.native()));
+        fail(ErrorKind::forbidden, "{} is another user's home", quote(root_.native()),
+             Remedy{"set HTCGRID_HOME to a directory of your own"});
     }
     if (::access(site_socket, F_OK) == 0) {
-        fail(ErrorKind::unavailable,
-             "no gateway is running in {}: to use this site's, set HTCGRID_URL=unix:{}",
-             quote(root_.native()), site_socket);
+        fail(ErrorKind::unavailable, "no gateway is running in {}", quote(root_.native()),
+             Remedy{"to use this site's, set HTCGRID_URL=unix:{}", site_socket});
     }
-    fail(ErrorKind::unavailable, "no gateway is running in {}: start one with 'htcgrid up'",
-         quote(root_.native()));
+    fail(ErrorKind::unavailable, "no gateway is running in {}", quote(root_.native()),
+         Remedy{"start one with 'htcgrid up'"});
 }
 
 }  // namespace htcgrid

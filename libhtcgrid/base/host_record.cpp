@@ -77,10 +77,8 @@ void fail_on_other_host(const Home& home, const std::string& host) {
 }
 
 void fail_on_silent_host(const Home& home, const std::string& host) {
-    fail(ErrorKind::unavailable,
-         "the gateway in {} runs on {}, which shows no sign of life. If that host is gone, run 'htcgrid up "
-         "--take-over'",
-         quote(home.root().native()), host);
+    fail(ErrorKind::unavailable, "the gateway in {} runs on {}, which shows no sign of life",
+         quote(home.root().native()), host, Remedy{"if that host is gone, run 'htcgrid up --take-over'"});
 }
 
 void refresh_directory(const fs::path& directory) {

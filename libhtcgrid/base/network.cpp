@@ -31,7 +31,7 @@ Address parse_address(std::string_view text) {
     std::string_view host = text.substr(0, colon);
     if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
     if (colon == std::string_view::npos || !port || host.empty()) {
-        refuse("{} is not an address: write HOST:PORT", quote(text));
+        refuse("{} is not an address", quote(text), Remedy{"write HOST:PORT"});
     }
     return {.host = std::string{host}, .port = *port};
 }

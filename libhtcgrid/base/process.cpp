@@ -189,8 +189,8 @@ fs::path sibling_program(std::string_view name) {
     const auto found =
         find_program(name, directory.native() + ":" + environment_variable("PATH").value_or(""));
     if (!found) {
-        fail(ErrorKind::unavailable, "cannot find {} in {} or on the PATH: build or install all of htcgrid",
-             name, quote(directory.native()));
+        fail(ErrorKind::unavailable, "cannot find {} in {} or on the PATH", name, quote(directory.native()),
+             Remedy{"build or install all of htcgrid"});
     }
     return fs::absolute(*found);
 }

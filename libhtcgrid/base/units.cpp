@@ -88,10 +88,11 @@ bool is_bare_number(std::string_view text) {
 
 Duration parse_duration(std::string_view text) {
     const std::string clean = lower_case(trim(text));
-    if (is_bare_number(clean)) refuse("{0} has no unit: write {1}s, {1}m or {1}h", quote(text), clean);
+    if (is_bare_number(clean))
+        refuse("{} has no unit", quote(text), Remedy{"write {0}s, {0}m or {0}h", clean});
     const bool is_clock = clean.find(':') != std::string::npos;
     const auto seconds = is_clock ? seconds_from_clock(clean) : seconds_from_units(clean);
-    if (!seconds) refuse("{} is not a duration: write it like 90s, 1h30m or 01:30:00", quote(text));
+    if (!seconds) refuse("{} is not a duration", quote(text), Remedy{"write it like 90s, 1h30m or 01:30:00"});
     if (*seconds > in_seconds(limits::time)) {
         refuse("{} is longer than the limit of {} days", quote(text), limits::time.count());
     }
@@ -100,11 +101,11 @@ Duration parse_duration(std::string_view text) {
 
 std::int64_t parse_size(std::string_view text) {
     const std::string clean = lower_case(trim(text));
-    if (is_bare_number(clean)) refuse("{0} has no unit: write {1}M or {1}G", quote(text), clean);
+    if (is_bare_number(clean)) refuse("{} has no unit", quote(text), Remedy{"write {0}M or {0}G", clean});
     std::string_view rest = clean;
     const auto quantity = take_quantity(rest);
     const auto unit = quantity && rest.empty() ? bytes_in(quantity->unit) : std::nullopt;
-    if (!quantity || !unit) refuse("{} is not a size: write it like 512M or 4G", quote(text));
+    if (!quantity || !unit) refuse("{} is not a size", quote(text), Remedy{"write it like 512M or 4G"});
     const double bytes = quantity->amount * *unit;
     if (bytes > std::pow(1024.0, 6)) refuse("{} is more than the limit of 1024P", quote(text));
     return std::llround(bytes);

@@ -52,8 +52,9 @@ AddedTasks add_to_own_job(JobId job, const NewTasks& tasks) {
     const std::vector<std::string_view> parts = split(credential, ':');
     const std::string request = to_json(tasks);
     if (std::ssize(request) > limits::own_addition_bytes) {
-        fail(ErrorKind::too_large, "the new tasks take {}, and a task can add {} at once: add them in parts",
-             format_size(std::ssize(request)), format_size(limits::own_addition_bytes));
+        fail(ErrorKind::too_large, "the new tasks take {}, and a task can add {} at once",
+             format_size(std::ssize(request)), format_size(limits::own_addition_bytes),
+             Remedy{"add them in parts"});
     }
     std::string frames;
     net::append_frame(frames, fmt::format("{} {}", static_cast<std::int64_t>(job), parts.back()));

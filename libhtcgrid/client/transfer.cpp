@@ -17,8 +17,8 @@ namespace {
 
 void check_size(std::int64_t size, const fs::path& path) {
     if (size <= limits::file_bytes) return;
-    fail(ErrorKind::too_large, "{} is larger than the limit of {} a file: keep it on a shared file system",
-         quote(path.native()), format_size(limits::file_bytes));
+    fail(ErrorKind::too_large, "{} is larger than the limit of {} a file", quote(path.native()),
+         format_size(limits::file_bytes), Remedy{"keep it on a shared file system"});
 }
 
 fs::path make_temp_name(const fs::path& path) {

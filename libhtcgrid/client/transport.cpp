@@ -96,7 +96,7 @@ Destination destination_from_environment() {
     try {
         return destination_at(url);
     } catch (const Error& error) {
-        refuse("HTCGRID_URL: {}", error.what());
+        throw about("HTCGRID_URL", error);
     }
 }
 
@@ -201,10 +201,9 @@ Transport::TryResult Transport::try_remotely(const char* method, const std::stri
     if (code == CURLE_OK) return {std::move(reply)};
     if (code == CURLE_SSL_CERTPROBLEM) refuse("your proxy cannot be used: {}", curl_->cause(code));
     if (code == CURLE_PEER_FAILED_VERIFICATION) {
-        fail(ErrorKind::unavailable,
-             "the gateway at {} is not trusted ({}): use the name in its certificate, and set "
-             "X509_CERT_DIR to a directory that holds its CA",
-             remote.url, curl_->cause(code));
+        fail(ErrorKind::unavailable, "the gateway at {} is not trusted ({})", remote.url, curl_->cause(code),
+             Remedy{
+                 "use the name in its certificate, and set X509_CERT_DIR to a directory that holds its CA"});
     }
     return {.failure = fmt::format("the gateway at {} does not answer: {}", remote.url, curl_->cause(code)),
             .is_retryable = code != CURLE_COULDNT_RESOLVE_HOST};
@@ -265,15 +264,14 @@ Reply Transport::exchange(const char* method, const std::string& path, std::stri
 
 std::string Transport::send(const char* method, const std::string& path, std::string_view body) {
     if (std::ssize(body) > limits::request_bytes) {
-        fail(ErrorKind::too_large, "the request is {}, and the limit is {}: submit the job in parts",
-             format_size(std::ssize(body)), format_size(limits::request_bytes));
+        fail(ErrorKind::too_large, "the request is {}, and the limit is {}", format_size(std::ssize(body)),
+             format_size(limits::request_bytes), Remedy{"submit the job in parts"});
     }
     Reply reply = exchange(method, path, body, {"Content-Type: application/json"});
     if (reply.status < 300) return std::move(reply.body);
     if (!reply.body.starts_with('{'))
-        fail(ErrorKind::unavailable,
-             "the server is not an htcgrid gateway (it answered with HTTP status {}): check HTCGRID_URL",
-             reply.status);
+        fail(ErrorKind::unavailable, "the server is not an htcgrid gateway (it answered with HTTP status {})",
+             reply.status, Remedy{"check HTCGRID_URL"});
     throw parse_reply<Failure>(reply.body).as_error();
 }
 

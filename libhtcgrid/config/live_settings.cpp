@@ -44,7 +44,7 @@ void LiveSettings::reload() const {
         check_needs_no_restart(*get(), *next);
         if (shared_->check) shared_->check(*get(), *next);
     } catch (const Error& error) {
-        refuse("the settings stay as they were: {}", error.what());
+        throw about("the settings stay as they were", error);
     }
     const std::scoped_lock lock{shared_->mutex};
     shared_->current = std::move(next);

@@ -23,7 +23,7 @@ std::optional<Duration> retention_time(const std::string& text) {
     try {
         return duration_between(text, 1s, limits::time);
     } catch (const Error& error) {
-        refuse(R"({}; or write "forever")", error.what());
+        throw with_remedy(error, Remedy{R"(or write "forever")"});
     }
 }
 
@@ -112,7 +112,7 @@ TomlNamedTables site_tables(std::vector<SiteDefinition>& sites, bool allows_shar
 TomlReaders rule_readers(auth::MappingRule& rule) {
     // An empty condition would hold for everybody.
     const auto condition = [](Text text) {
-        if (trim(text).empty()) refuse("it is empty: give it a value, or leave it out");
+        if (trim(text).empty()) refuse("it is empty", Remedy{"give it a value, or leave it out"});
         return text;
     };
     return {

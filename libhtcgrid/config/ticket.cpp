@@ -48,11 +48,11 @@ Ticket read_ticket(const fs::path& file) {
                           {"certificate", [&](Text text) { ticket.certificate = text; }}});
     if ((fs::status(file).permissions() & (fs::perms::group_all | fs::perms::others_all)) !=
         fs::perms::none) {
-        refuse("other users can read the secret in {}: run chmod 600 on it", quote(file.native()));
+        refuse("other users can read the secret in {}", quote(file.native()), Remedy{"run chmod 600 on it"});
     }
     if (ticket.partition == PartitionId{} || ticket.secret.empty() || ticket.dispatchers.empty() ||
         ticket.certificate.empty()) {
-        refuse("{} is not a whole ticket: make one with 'htcgrid ticket'", quote(file.native()));
+        refuse("{} is not a whole ticket", quote(file.native()), Remedy{"make one with 'htcgrid ticket'"});
     }
     return ticket;
 }

@@ -109,8 +109,8 @@ PreparedContainer::PreparedContainer(const Container& container, ContainerSettin
     Environment& environment = program.environment;
     const auto runtime = find_runtime(container, variable_in(environment, "PATH"));
     if (!runtime)
-        refuse("{} has {} on the PATH, so its container cannot run; load one in the site's setup",
-               host_name(), describe_missing_runtime(container));
+        refuse("{} has {} on the PATH, so its container cannot run", host_name(),
+               describe_missing_runtime(container), Remedy{"load one in the site's setup"});
     image_ = {runtime->filename() == "podman" ? ContainerRuntime::podman : ContainerRuntime::apptainer,
               *runtime};
     // These directories of the submitter's need not exist on this node.

@@ -144,8 +144,8 @@ void Connection::identify_backend() {
     }
     refuse(
         "the database is reached through a pooler such as PgBouncer, where LISTEN, prepared statements and a "
-        "connection's settings are lost: connect to PostgreSQL itself. Each service keeps a fixed few "
-        "connections");
+        "connection's settings are lost",
+        Remedy{"connect to PostgreSQL itself. Each service keeps a fixed few connections"});
 }
 
 void Connection::set_name(std::string name) noexcept {

@@ -163,16 +163,11 @@ Finding judge_port(const std::string& check, const std::string& role, const Port
                              role));
 }
 
-std::string remedy_for_refusal(std::string_view message) {
-    if (mentions(message, "is banned")) return "ask the gateway's administrator to lift the ban";
-    if (mentions(message, "htcgrid-users"))
-        return "ask an administrator to run: usermod -aG htcgrid-users ACCOUNT";
-    if (mentions(message, "no task can run")) return "submit from an ordinary account";
-    if (mentions(message, "grid-mapfile")) return "send that name to the gateway's administrator";
-    if (mentions(message, "no certificate and no token")) return "get a proxy certificate or a token";
-    if (mentions(message, "token"))
-        return "make a new one on the gateway's host, with 'htcgrid token create'";
-    return "make a new proxy with grid-proxy-init, from a CA that the gateway trusts";
+Finding judge_refusal(const ErrorText& refusal) {
+    const char* const usual_remedy =
+        "get a new proxy or token from a source that the gateway trusts, or ask its administrator";
+    return fault("account", ErrorText{refusal.subject, refusal.cause}.message(),
+                 refusal.remedy.empty() ? usual_remedy : refusal.remedy);
 }
 
 Findings judge_gateway(const Overview& view, std::string_view own_version) {

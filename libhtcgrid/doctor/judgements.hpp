@@ -66,8 +66,8 @@ struct PortFacts {
 /// `role` is the service that should listen on the port.
 [[nodiscard]] Finding judge_port(const std::string& check, const std::string& role, const PortFacts& port);
 
-/// Suggests a remedy for the message with which a gateway has refused its caller.
-[[nodiscard]] std::string remedy_for_refusal(std::string_view message);
+/// Describes a gateway's refusal of its caller.
+[[nodiscard]] Finding judge_refusal(const ErrorText& refusal);
 [[nodiscard]] Findings judge_gateway(const Overview& view, std::string_view own_version);
 /// Judges the sites by the controller's latest answers from their schedulers.
 [[nodiscard]] Findings judge_sites(std::span<const SiteInfo> sites);

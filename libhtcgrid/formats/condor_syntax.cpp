@@ -76,7 +76,8 @@ fs::path without_final_slash(const std::string& name) {
 
 void refuse_url(std::string_view command, const std::string& name) {
     if (name.find("://") != std::string::npos)
-        refuse("{}: {} is a URL, and only files are moved: let the job move it", command, quote(name));
+        refuse("{}: {} is a URL, and only files are moved", command, quote(name),
+               Remedy{"let the job move it"});
 }
 
 Remaps::Remaps(std::string_view list) {

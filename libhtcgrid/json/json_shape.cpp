@@ -18,8 +18,8 @@ std::size_t end_of_string(std::string_view text, std::size_t start) {
 
 void check_values(std::int64_t count, std::int64_t limit, std::string_view what) {
     if (count <= limit) return;
-    fail(ErrorKind::too_large, "the JSON has more {} than the limit of {}: split the job", what,
-         with_commas(limit));
+    fail(ErrorKind::too_large, "the JSON has more {} than the limit of {}", what, with_commas(limit),
+         Remedy{"split the job"});
 }
 
 std::int64_t depth_after(char letter, std::int64_t depth) {

@@ -51,7 +51,7 @@ void check_resource_name(std::string_view name) {
                                          {"gpu", gpu_resource},
                                          {"mem", "memory"},
                                          {"walltime", "time"}}) {
-        if (name == mistake) refuse("there is no resource {}: write {}", quote(name), meant);
+        if (name == mistake) refuse("there is no resource {}", quote(name), Remedy{"write {}", meant});
     }
     constexpr std::array taken{"cpus", "memory", "mode", "nodes", "ranks", "time"};
     if (std::ranges::count(taken, name) > 0)

@@ -159,9 +159,10 @@ void check_no_task_reads_an_output(const JobDescription& job) {
         const auto output = outputs.named_by(with_program_of(job, job.tasks[position]));
         if (!output) continue;
         refuse(
-            "{} names {}, an output of {}, but outputs come back only after the job has ended; pass the file "
-            "through a directory that both tasks can see, without 'inputs' and 'outputs'",
-            describe_task(job, position), quote(output->name), output->maker);
+            "{} names {}, an output of {}, but outputs come back only after the job has ended",
+            describe_task(job, position), quote(output->name), output->maker,
+            Remedy{
+                "pass the file through a directory that both tasks can see, without 'inputs' and 'outputs'"});
     }
 }
 

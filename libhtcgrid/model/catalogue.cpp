@@ -186,7 +186,7 @@ std::string sites_for(const JobDescription& job, std::span<const SiteInfo> sites
     }
     if (lacks.empty()) lacks.emplace_back("only a batch site has a catalogue and an architecture");
     if (fitting.empty())
-        refuse("no site can run this job: {}. See 'htcgrid discover'", fmt::join(lacks, "; "));
+        refuse("no site can run this job: {}", fmt::join(lacks, "; "), Remedy{"see 'htcgrid discover'"});
     return fmt::format("{}", fmt::join(fitting, ","));
 }
 

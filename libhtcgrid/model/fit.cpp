@@ -106,8 +106,8 @@ void separate_pools(Demand& demand, std::span<const Pool> pools, const Amounts& 
         const Amount amount = asked[pool.name];
         // An administrator empties a pool to pause its tasks, so they are still accepted then.
         if (pool.amount > 0 && to_number(amount) > pool.amount) {
-            refuse("this job could never run: it needs {}, and that pool holds {}; ask for less",
-                   describe_amount(pool.name, amount), pool.amount);
+            refuse("this job could never run: it needs {}, and that pool holds {}",
+                   describe_amount(pool.name, amount), pool.amount, Remedy{"ask for less"});
         }
         demand.pools.set(pool.name, amount);
         if (offered_by_nodes[pool.name] == 0) demand.resources.named.erase(pool.name);

@@ -14,7 +14,8 @@ void check_range(const IndexRange& range) {
     if (range.first < 0) refuse("array index {} is negative: indices start at 0", range.first);
     if (range.step < 1) refuse("an array's step must be at least 1, not {}", range.step);
     if (range.last < range.first) {
-        refuse("array range {0}-{1} runs backwards: write {1}-{0}", range.first, range.last);
+        refuse("array range {}-{} runs backwards", range.first, range.last,
+               Remedy{"write {}-{}", range.last, range.first});
     }
 }
 
@@ -34,7 +35,8 @@ std::vector<IndexRange> rebuild_interleaved(std::span<const IndexRange> ranges) 
     std::vector<IndexRange> rebuilt{only(members.front())};
     for (const TaskIndex index : std::span{members}.subspan(1)) {
         IndexRange& open = rebuilt.back();
-        if (index == open.last) refuse("array index {} is named twice: make the ranges disjoint", index);
+        if (index == open.last)
+            refuse("array index {} is named twice", index, Remedy{"make the ranges disjoint"});
         if (open.first == open.last) open.step = index - open.last;
         if (index - open.last == open.step) {
             open.last = index;
@@ -48,8 +50,8 @@ std::vector<IndexRange> rebuild_interleaved(std::span<const IndexRange> ranges) 
 TaskIndex parse_index(std::string_view text, std::string_view array) {
     const auto value = to_integer<TaskIndex>(trim(text));
     if (value && *value >= 0) return *value;
-    refuse("{} is not an array: write it like 1-100 or 1-100,200-300:10%8, with numbers from 0 to {}",
-           quote(array), highest_index);
+    refuse("{} is not an array", quote(array),
+           Remedy{"write it like 1-100 or 1-100,200-300:10%8, with numbers from 0 to {}", highest_index});
 }
 
 IndexRange parse_range(std::string_view text, std::string_view array) {
@@ -103,14 +105,14 @@ std::vector<IndexRange> indices_of(const JobDescription& job) {
         range.last = index_at(range, size_of(range) - 1);
     }
     if (size_of(ranges) > limits::tasks_per_job) {
-        fail(ErrorKind::too_large, "the array has {} tasks, and the limit is {} a job: submit it in parts",
-             with_commas(size_of(ranges)), with_commas(limits::tasks_per_job));
+        fail(ErrorKind::too_large, "the array has {} tasks, and the limit is {} a job",
+             with_commas(size_of(ranges)), with_commas(limits::tasks_per_job), Remedy{"submit it in parts"});
     }
     std::ranges::sort(ranges, {}, &IndexRange::first);
     if (interleave(ranges)) ranges = rebuild_interleaved(ranges);
     if (std::ssize(ranges) > limits::array_ranges) {
-        fail(ErrorKind::too_large, "the array falls into more than the limit of {} ranges: use --each-line",
-             with_commas(limits::array_ranges));
+        fail(ErrorKind::too_large, "the array falls into more than the limit of {} ranges",
+             with_commas(limits::array_ranges), Remedy{"use --each-line"});
     }
     return ranges;
 }
@@ -123,7 +125,7 @@ ArraySpec parse_array(std::string_view array) {
     }
     if (percent != std::string_view::npos) {
         spec.max_running = parse_index(array.substr(percent + 1), array);
-        if (spec.max_running == 0) refuse("%0 would let no task run: write %1 or more");
+        if (spec.max_running == 0) refuse("%0 would let no task run", Remedy{"write %1 or more"});
     }
     return spec;
 }

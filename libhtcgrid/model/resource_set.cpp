@@ -55,9 +55,8 @@ void check_amounts(const Resources& request) {
     if (const Amount devices = amounts[gpu_resource]; devices > whole_amount && devices % whole_amount != 0)
         refuse("gpus must be a whole number, or a fraction of one GPU such as 0.25, not {}", request.gpus);
     if (request.ranks < 0 || (request.ranks > 0 && request.cpus % request.ranks != 0)) {
-        refuse(
-            "the {} cores of a node cannot be divided evenly among {} ranks: make cpus a multiple of ranks",
-            request.cpus, request.ranks);
+        refuse("the {} cores of a node cannot be divided evenly among {} ranks", request.cpus, request.ranks,
+               Remedy{"make cpus a multiple of ranks"});
     }
 }
 

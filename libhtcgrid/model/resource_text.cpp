@@ -13,10 +13,10 @@ void read_range(std::string_view text, Size (*parse)(std::string_view), std::opt
                 std::optional<Size>& most) {
     const std::size_t dots = text.find("..");
     least = parse(text.substr(0, dots));
-    if (least == Size{}) refuse("the limit must be above 0; for no limit, leave the option out");
+    if (least == Size{}) refuse("the limit must be above 0", Remedy{"for no limit, leave the option out"});
     if (dots == std::string_view::npos) return;
     most = parse(text.substr(dots + 2));
-    if (most < least) refuse("the range {} runs backwards: write the least first", quote(text));
+    if (most < least) refuse("the range {} runs backwards", quote(text), Remedy{"write the least first"});
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ bool changes_process(TaskSpec changes) {
 Revision make_revision(TaskSpec changes, const SharedSpec& shared) {
     for_each_field(changes, [](const char* name, const auto& member) {
         if (!is_absent(member) && !is_listed(name, changeable_fields))
-            refuse("'{}' cannot be changed: submit the tasks anew, with --resume", name);
+            refuse("'{}' cannot be changed", name, Remedy{"submit the tasks anew, with --resume"});
     });
     if (changes.directory && uses_scratch(shared.defaults))
         refuse(

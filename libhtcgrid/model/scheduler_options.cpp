@@ -29,10 +29,8 @@ void check_scheduler_options(const SchedulerOptions& options) {
     const std::string words = replace_all(options.constraint, " + ", " ");
     for (const std::string_view part : {"+", "ncpus=", "ppn=", "nodes=", "select=", "walltime=", "_rt="}) {
         if (words.find(part) != std::string::npos)
-            refuse(
-                "a constraint says what the nodes must have, and cannot hold {}: use --nodes, --cpus or "
-                "--time",
-                quote(part));
+            refuse("a constraint says what the nodes must have, and cannot hold {}", quote(part),
+                   Remedy{"use --nodes, --cpus or --time"});
     }
 }
 

@@ -62,7 +62,7 @@ void validate(const Share& share) {
     if (!is_share_label(share.name))
         refuse("the name of a {} is one line of 1 to {} bytes", name_of(share.kind), limits::label_bytes);
     if (to_amount(share.weight.value_or(1), "the weight") == 0)
-        refuse("the weight must be above 0; to stop somebody's tasks, set their most cores to 0");
+        refuse("the weight must be above 0", Remedy{"to stop somebody's tasks, set their most cores to 0"});
     static_cast<void>(to_amount(share.core_hours.value_or(0), "the budget"));
     if (share.max_cores.value_or(0) < 0 || share.max_gpus.value_or(0) < 0 || share.max_stored.value_or(0) < 0)
         refuse("a limit cannot be below 0");

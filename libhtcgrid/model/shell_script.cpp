@@ -125,7 +125,7 @@ public:
     std::string compile() {
         read_commands(false);
         if (has_text_mark(out_))
-            refuse("a placeholder stands where it cannot be replaced: put it in an argument");
+            refuse("a placeholder stands where it cannot be replaced", Remedy{"put it in an argument"});
         return out_;
     }
 
@@ -281,8 +281,8 @@ private:
     /// Reads what begins with a dollar sign or a backtick, if that comes next.
     bool read_expansion(std::string& word, bool is_in_double_quotes, bool is_quoted) {
         if (rest_.starts_with('$') && is_placeholder_at(1))
-            refuse("${0} is no variable: for a dollar sign, write \\${0}",
-                   printable(script_.placeholders.front().typed));
+            refuse("${} is no variable", printable(script_.placeholders.front().typed),
+                   Remedy{"for a dollar sign, write \\${}", printable(script_.placeholders.front().typed)});
         if (read_known_variable(word)) return true;
         if (copy_if_next("$((")) {
             read_arithmetic('(', ')', 2);
@@ -400,7 +400,8 @@ private:
         if (!list.word) return;
         const std::string word = std::exchange(list.word, std::nullopt).value_or("");
         if (is_in_sequence(word))
-            refuse("bash expands {{A..B}} before it knows the value of {{}}: use seq, as in $(seq 1 {{}})");
+            refuse("bash expands {{A..B}} before it knows the value of {{}}",
+                   Remedy{"use seq, as in $(seq 1 {{}})"});
         if (std::exchange(list.is_redirection_target, false)) {
             list.reads_value = list.reads_value || (list.is_here_string && has_text_mark(word));
             if (list.is_input_file) list.input_file = word;

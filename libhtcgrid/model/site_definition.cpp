@@ -81,7 +81,8 @@ void check_texts(const Site& site) {
         if (text.find('\0') != std::string::npos) refuse("a setting cannot hold a NUL");
         bytes += std::ssize(text);
     }
-    if (bytes > 64 * kibibyte) refuse("the limit for a site's settings is 64K: let setup read a file");
+    if (bytes > 64 * kibibyte)
+        refuse("the limit for a site's settings is 64K", Remedy{"let setup read a file"});
     for (Text entry : site.environment) {
         const std::string_view name = std::string_view{entry}.substr(0, entry.find('='));
         if (name.empty() || name == entry || std::isdigit(static_cast<unsigned char>(name.front())) != 0 ||
@@ -276,29 +277,29 @@ void validate(const SiteDefinition& site) {
     check_site_name(site.name);
     if (const std::string name = lower_case(site.name);
         name == local_site || name == manual_site || name == default_queue)
-        refuse("the names local, manual and default are reserved: choose another");
+        refuse("the names local, manual and default are reserved", Remedy{"choose another"});
     check_values(site);
     if (!site.directory.empty() && !site.directory.starts_with('/') && !site.directory.starts_with("~/"))
         refuse("directory must begin with / or ~/");
     check_catalogue(site.programs);
     if (site.ssh.empty() && !site.ssh_arguments.empty())
-        refuse("ssh_arg is for a site with ssh: give ssh too, or leave ssh_arg out");
+        refuse("ssh_arg is for a site with ssh", Remedy{"give ssh too, or leave ssh_arg out"});
     if (!site.is_tunnelled() && !site.front.empty()) refuse("front is for a site with ssh and no address");
     if (!site.scheduler) refuse("scheduler is needed: {}", settings.front().help);
     const Scheduler kind = *site.scheduler;
     if (!site.cores && site.traits().needs_cores)
-        refuse("cores is needed for {}: give the number of cores in a node", name_of(kind));
+        refuse("cores is needed for {}", name_of(kind), Remedy{"give the number of cores in a node"});
     if (const auto option = site.unusable_option({site.qos, site.constraint, site.reservation});
         !option.empty())
-        refuse("{} cannot be given to {}{}: leave it out", option, name_of(kind),
-               site.omits(option) ? " while it is omitted" : "");
+        refuse("{} cannot be given to {}{}", option, name_of(kind),
+               site.omits(option) ? " while it is omitted" : "", Remedy{"leave it out"});
     if (site.traits().sends_files &&
         (site.nodes > 1 || !site.starter.empty() || site.is_shared || site.takes_whole_nodes))
-        refuse("a partition of {} is a part of one node: leave out nodes, whole_nodes, starter and shared",
-               name_of(kind));
+        refuse("a partition of {} is a part of one node", name_of(kind),
+               Remedy{"leave out nodes, whole_nodes, starter and shared"});
     if (site.traits().starts_each_core && (site.cores || !site.starter.empty() || site.is_shared))
-        refuse("{} starts a launcher on each core by itself: leave out cores, starter and shared",
-               name_of(kind));
+        refuse("{} starts a launcher on each core by itself", name_of(kind),
+               Remedy{"leave out cores, starter and shared"});
 }
 
 void check_suits_mode(const SiteDefinition& site, bool is_site_mode) {

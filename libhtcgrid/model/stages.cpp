@@ -122,10 +122,12 @@ std::string path_of_file_url(std::string_view url) {
     std::string_view path = url.substr(url.find(':') + 1);
     if (path.starts_with("//localhost/")) path.remove_prefix(std::string_view{"//localhost"}.size());
     if (path.starts_with("//") && !path.starts_with("///"))
-        refuse("{} names a host, and a file URL means the job's own: write file:///PATH", quote(url));
+        refuse("{} names a host, and a file URL means the job's own", quote(url),
+               Remedy{"write file:///PATH"});
     while (path.starts_with("//")) path.remove_prefix(1);
     std::string decoded = percent_decode(path);
-    if (decoded.find('\0') != std::string::npos) refuse("{} holds a NUL byte: remove it", quote(url));
+    if (decoded.find('\0') != std::string::npos)
+        refuse("{} holds a NUL byte", quote(url), Remedy{"remove it"});
     return decoded;
 }
 

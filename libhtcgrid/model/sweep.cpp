@@ -26,7 +26,8 @@ void check_parameter_name(const std::string& name) {
     const bool is_form = name == "#" || name.find_first_not_of("./") == std::string::npos;
     if (is_form || std::ssize(name) > limits::label_bytes ||
         name.find_first_of(std::string_view{"{}\0", 3}) != std::string::npos)
-        refuse("{} cannot be the name of a parameter: use a short word without braces", quote(name));
+        refuse("{} cannot be the name of a parameter", quote(name),
+               Remedy{"use a short word without braces"});
 }
 
 }  // namespace
@@ -72,10 +73,9 @@ std::vector<TableSteps> steps_of(std::span<const ParameterTable> tables) {
         combinations *= static_cast<double>(steps.emplace_back(TableSteps{count_rows(table)}).rows);
     if (combinations > limits::tasks_per_job) {
         constexpr double largest_shown = 1e18;
-        fail(ErrorKind::too_large,
-             "the parameters have {} combinations, and the limit is {} tasks a job: submit them in parts",
+        fail(ErrorKind::too_large, "the parameters have {} combinations, and the limit is {} tasks a job",
              combinations < largest_shown ? with_commas(static_cast<std::int64_t>(combinations)) : "too many",
-             with_commas(limits::tasks_per_job));
+             with_commas(limits::tasks_per_job), Remedy{"submit them in parts"});
     }
     std::int64_t stride = 1;
     for (TableSteps& table : std::views::reverse(steps)) {
@@ -90,15 +90,16 @@ void check_parameters(std::span<const ParameterTable> tables) {
     for (const ParameterTable& table : tables) {
         for (const std::string& name : table.names) {
             check_parameter_name(name);
-            if (!names.insert(name).second) refuse("two parameters are named {}: rename one", quote(name));
+            if (!names.insert(name).second)
+                refuse("two parameters are named {}", quote(name), Remedy{"rename one"});
         }
     }
     if (std::ssize(names) > limits::parameters)
         fail(ErrorKind::too_large, "the limit is {} parameters", with_commas(limits::parameters));
     for (const TableSteps& table : steps_of(tables)) {
         if (table.rows > limits::lines_per_job)
-            fail(ErrorKind::too_large, "the limit is {} rows in a table: split it",
-                 with_commas(limits::lines_per_job));
+            fail(ErrorKind::too_large, "the limit is {} rows in a table", with_commas(limits::lines_per_job),
+                 Remedy{"split it"});
     }
     std::int64_t most_bytes = 0;
     for (const ParameterTable& table : tables) {
@@ -108,9 +109,8 @@ void check_parameters(std::span<const ParameterTable> tables) {
         most_bytes += longest_row;
     }
     if (most_bytes > limits::argument_bytes)
-        fail(ErrorKind::too_large,
-             "the values of one task take {} bytes, and the limit is {}: pass so much in a file",
-             with_commas(most_bytes), with_commas(limits::argument_bytes));
+        fail(ErrorKind::too_large, "the values of one task take {} bytes, and the limit is {}",
+             with_commas(most_bytes), with_commas(limits::argument_bytes), Remedy{"pass so much in a file"});
 }
 
 Sweep::Sweep(std::span<const ParameterTable> tables) : tables_{tables}, steps_{steps_of(tables)} {

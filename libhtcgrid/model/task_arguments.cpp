@@ -28,8 +28,8 @@ TaskArguments compile_shell(std::string shell, const Placeholders& placeholders,
         shell = std::string{trim(shell)} + each_value(placeholders);
         script = compile_script(shell, placeholders);
         if (!script.ends_with_argument)
-            refuse("the line cannot be added to the end of the shell command: write {} where it belongs",
-                   placeholders.plain());
+            refuse("the line cannot be added to the end of the shell command",
+                   Remedy{"write {} where it belongs", placeholders.plain()});
     }
     TaskArguments arguments{shell_arguments(script.text), {0, 1, 2, 3, 4}, std::move(shell)};
     std::ranges::move(script.values, std::back_inserter(arguments.words));
@@ -42,10 +42,8 @@ void pass_values_as_arguments(TaskArguments& arguments, const InterpreterCall& c
     std::vector<std::string>& words = arguments.words;
     const std::size_t at = call.code.front();
     if (trim(words[at]) == placeholders.plain())
-        refuse(
-            "a line is never run as code in the script of {} -c: to run each line as a command, use "
-            "--commands",
-            printable(words[call.program]));
+        refuse("a line is never run as code in the script of {} -c", printable(words[call.program]),
+               Remedy{"to run each line as a command, use --commands"});
     const CompiledScript script = compile_script(words[at], placeholders);
     words[at] = script.text;
     if (at + 1 == words.size()) words.push_back(words[call.program]);
@@ -75,12 +73,10 @@ TaskArguments compile_command(const std::vector<std::string>& command, const std
     for (const InterpreterCall& call : std::views::reverse(calls)) {
         if (std::ranges::none_of(call.code, has_text)) continue;
         if (!call.is_posix_shell || !call.is_certain) {
-            refuse(
-                "a line would be run as code by {}. Take {{}} out of the code and pass it as an argument, as "
-                "in: python3 -c 'import sys; print(sys.argv[1])' {{}}, or sh -c 'wc -l < \"$1\"' sh {{}}. If "
-                "the "
-                "braces are the program's own, name another placeholder with --replace",
-                quote(arguments.words[call.program]));
+            refuse("a line would be run as code by {}", quote(arguments.words[call.program]),
+                   Remedy{"take {{}} out of the code and pass it as an argument, as in: python3 -c 'import "
+                          "sys; print(sys.argv[1])' {{}}, or sh -c 'wc -l < \"$1\"' sh {{}}. If the braces "
+                          "are the program's own, name another placeholder with --replace"});
         }
         pass_values_as_arguments(arguments, call, placeholders);
     }

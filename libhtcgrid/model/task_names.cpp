@@ -13,10 +13,10 @@ NamedEdges named_edges(const JobDescription& job, const EarlierTasks& earlier) {
         ++number;
         if (task.name.empty()) continue;
         if (earlier.contains(task.name))
-            refuse("the job already has a task named {}: rename it", quote(task.name));
+            refuse("the job already has a task named {}", quote(task.name), Remedy{"rename it"});
         if (!numbers.emplace(task.name, number).second)
-            refuse("tasks {} and {} are both named {}: rename one", numbers[task.name], number,
-                   quote(task.name));
+            refuse("tasks {} and {} are both named {}", numbers[task.name], number, quote(task.name),
+                   Remedy{"rename one"});
     }
     NamedEdges edges;
     for (TaskIndex number = 0; const TaskSpec& task : job.tasks) {

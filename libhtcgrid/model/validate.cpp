@@ -29,23 +29,23 @@ namespace {
 
 void check_count(std::int64_t count, std::int64_t limit, std::string_view what) {
     if (count <= limit) return;
-    fail(ErrorKind::too_large, "the job has {} {}, and the limit is {}: split it up", with_commas(count),
-         what, with_commas(limit));
+    fail(ErrorKind::too_large, "the job has {} {}, and the limit is {}", with_commas(count), what,
+         with_commas(limit), Remedy{"split it up"});
 }
 
 void check_bytes(std::string_view bytes, std::int64_t limit, std::string_view what) {
     if (std::ssize(bytes) > limit) {
-        fail(ErrorKind::too_large, "{} is {} bytes long, and the limit is {}: shorten it", what,
-             with_commas(std::ssize(bytes)), with_commas(limit));
+        fail(ErrorKind::too_large, "{} is {} bytes long, and the limit is {}", what,
+             with_commas(std::ssize(bytes)), with_commas(limit), Remedy{"shorten it"});
     }
     if (bytes.find('\0') != std::string_view::npos) {
-        refuse("{} holds a NUL byte, which no program can be given: remove it", what);
+        refuse("{} holds a NUL byte, which no program can be given", what, Remedy{"remove it"});
     }
 }
 
 void check_label(std::string_view label, std::string_view what) {
     check_bytes(label, limits::label_bytes, what);
-    if (!is_utf8(label)) refuse("{} {} is not UTF-8 text: choose another", what, quote(label));
+    if (!is_utf8(label)) refuse("{} {} is not UTF-8 text", what, quote(label), Remedy{"choose another"});
 }
 
 void check_between(std::int64_t value, std::int64_t least, std::int64_t most, std::string_view what) {
@@ -75,8 +75,9 @@ void check_numbers(const JobDescription& job) {
     std::set<LimitedResource> limited;
     for (const SoftLimit& limit : job.soft_limits) {
         if (limit.value.value_or(0) < 0)
-            refuse("a soft limit cannot be negative: for none, leave out its value");
-        if (!limited.insert(limit.resource).second) refuse("a resource has two soft limits: remove one");
+            refuse("a soft limit cannot be negative", Remedy{"for none, leave out its value"});
+        if (!limited.insert(limit.resource).second)
+            refuse("a resource has two soft limits", Remedy{"remove one"});
     }
     if (const auto& task = job.submitted_by; task && (task->job <= JobId{} || task->index.value_or(0) < 0))
         refuse("submitted_by names no task");
@@ -224,17 +225,18 @@ void check_paths(const JobDescription& job) {
         // These would name the launcher's own streams.
         if (path == "-" || path.starts_with("/dev/std") || path == "/dev/tty" ||
             path.starts_with("/dev/fd/") || path.starts_with("/proc/self/")) {
-            refuse("a task cannot write to {}: name a file, or name none and its output is captured",
-                   quote(path));
+            refuse("a task cannot write to {}", quote(path),
+                   Remedy{"name a file, or name none and its output is captured"});
         }
         if (path.empty() || path.starts_with("/dev/")) continue;
         if (path == job.stdin_path)
-            refuse("writing {} would empty it before the task reads it: write to another file", quote(path));
+            refuse("writing {} would empty it before the task reads it", quote(path),
+                   Remedy{"write to another file"});
         if (placeholders.occur_in(path) && is_named_by_command(job, path)) {
             refuse(
                 "the command names {}, and writing the task's output there would empty it before the task "
-                "starts: write to another file, such as {}",
-                quote(path), quote(path + ".out"));
+                "starts",
+                quote(path), Remedy{"write to another file, such as {}", quote(path + ".out")});
         }
     }
     if (job.stdin_digest.empty()) return;
@@ -265,7 +267,7 @@ void check_inputs(const JobDescription& job, std::span<const IndexRange> indices
         }
         std::set<std::string_view>& taken = names[input.task];
         if (!taken.insert(input.name).second) {
-            refuse("two input files would both be named {}: rename one", quote(input.name));
+            refuse("two input files would both be named {}", quote(input.name), Remedy{"rename one"});
         }
         check_count(std::ssize(taken), limits::files_per_task, "input files for one task");
     }
@@ -281,8 +283,8 @@ void check_outputs(const JobDescription& job, std::span<const IndexRange> indice
     for (const std::string& output : job.outputs) {
         check_file_name(output, "output file");
         if (size_of(indices) > 1 && !placeholders.occur_in(output)) {
-            refuse("every task would overwrite output file {}: put {} in its name", quote(output),
-                   printable(placeholders.plain()));
+            refuse("every task would overwrite output file {}", quote(output),
+                   Remedy{"put {} in its name", printable(placeholders.plain())});
         }
         if (job.lines.empty() && job.parameters.empty()) continue;
         for_each_path(job, output,
@@ -408,7 +410,7 @@ void check_tasks(const JobDescription& job) {
         with_subject([&] { return describe_task(job, position); }, [&] { validate_task(job, task); });
         for (const std::string& output : task.outputs) {
             if (task.bare_scratch != true && !placeholders.occur_in(output) && !outputs.insert(output).second)
-                refuse("two tasks would write the output file {}: rename one", quote(output));
+                refuse("two tasks would write the output file {}", quote(output), Remedy{"rename one"});
         }
     }
 }
@@ -547,11 +549,11 @@ bool is_set_by_htcgrid(std::string_view name, bool has_devices) {
 
 void check_not_overridden(std::string_view name, bool has_devices) {
     if (is_set_by_htcgrid(name, false))
-        refuse("htcgrid sets {} for each task, so it cannot be given: leave it out, or use another name",
-               name);
+        refuse("htcgrid sets {} for each task, so it cannot be given", name,
+               Remedy{"leave it out, or use another name"});
     if (is_set_by_htcgrid(name, has_devices))
-        refuse("htcgrid sets {} to the GPUs that a task has asked for: leave out either it or the GPUs",
-               name);
+        refuse("htcgrid sets {} to the GPUs that a task has asked for", name,
+               Remedy{"leave out either it or the GPUs"});
 }
 
 bool stays_inside(std::string_view path) {

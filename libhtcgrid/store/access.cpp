@@ -30,8 +30,8 @@ api::AccessList revoke_access(Database& database, const api::AccessFilter& filte
     if (!filter.kind)
         std::erase_if(list.access, [](const auto& one) { return one.kind == api::AccessKind::assignment; });
     if (list.access.empty() && filter.id) {
-        fail(ErrorKind::not_found, "there is no {} {}: see 'htcgrid admin access'",
-             name_of(filter.kind.value_or(api::AccessKind::token)), *filter.id);
+        fail(ErrorKind::not_found, "there is no {} {}", name_of(filter.kind.value_or(api::AccessKind::token)),
+             *filter.id, Remedy{"see 'htcgrid admin access'"});
     }
     for (const api::IssuedCredential& one : list.access) {
         // Whatever else lets its holder act as the account would reach the next holder's jobs.

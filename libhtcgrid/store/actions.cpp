@@ -66,11 +66,11 @@ std::int64_t act_on_claimed(Ledger& ledger, const Selection& selection, Action a
 
 void check_runs_task_by_task(Ledger& ledger, JobId job, std::string_view what) {
     if (ledger.find(job)->last_own_index)
-        fail(ErrorKind::conflict, "job {} has stages, which {} would not repeat: submit it again",
-             number(job), what);
+        fail(ErrorKind::conflict, "job {} has stages, which {} would not repeat", number(job), what,
+             Remedy{"submit it again"});
     if (gang_of(ledger.connection(), job))
-        fail(ErrorKind::conflict, "job {} is coupled, and {} would not start all of it: submit it again",
-             number(job), what);
+        fail(ErrorKind::conflict, "job {} is coupled, and {} would not start all of it", number(job), what,
+             Remedy{"submit it again"});
 }
 
 bool can_change(const TaskLifecycle& task) {
@@ -88,8 +88,8 @@ bool has_one_command(Ledger& ledger, JobId job) {
 std::int64_t retry_tasks(Ledger& ledger, const Selection& target, const TaskUpdate& request) {
     JobRow& job = ledger.edit(target.job);
     if (job.has_only_final_task_left()) {
-        fail(ErrorKind::conflict, "job {} has come to its final node: retry it when that has ended",
-             number(target.job));
+        fail(ErrorKind::conflict, "job {} has come to its final node", number(target.job),
+             Remedy{"retry it when that has ended"});
     }
     if (job.has_child_jobs) ledger.connection().run(sql::consume_child_jobs_of_cancelled_tasks, target.job);
     const auto is_taken = [&](const TaskLifecycle& task) {
@@ -165,12 +165,11 @@ void retry_parent_task(Ledger& ledger, const JobRow& child) {
     const std::string task = describe({job, index});
     const db::Rows latest = connection.run(sql::find_child_job, job, index);
     if (latest.empty() || latest.front().next<std::optional<JobId>>() != child.id)
-        fail(ErrorKind::conflict, "job {} is an earlier run of {}, which has run again since: retry job {}",
-             number(child.id), task, number(job));
+        fail(ErrorKind::conflict, "job {} is an earlier run of {}, which has run again since",
+             number(child.id), task, Remedy{"retry job {}", number(job)});
     if (!has_ended(state))
-        fail(ErrorKind::conflict,
-             "job {} belongs to {}, which is still {}: retry it when that task has ended", number(child.id),
-             task, name_of(state));
+        fail(ErrorKind::conflict, "job {} belongs to {}, which is still {}", number(child.id), task,
+             name_of(state), Remedy{"retry it when that task has ended"});
     check_not_held(connection, job);
     const bool had_ended = has_ended(ledger.find(job)->state());
     connection.run(sql::await_retried_child_job, job, index);
@@ -271,7 +270,7 @@ api::Affected update(Database& database, const std::string& owner, const Target&
                      const TaskUpdate& request) {
     using enum TaskState;
     if (is_absent(request.changes) && !request.max_running)
-        refuse("the update changes nothing: name an option or a command");
+        refuse("the update changes nothing", Remedy{"name an option or a command"});
     const Selection selection = selection_of(target, request);
     const auto is_taken = [&](const TaskLifecycle& task) {
         return can_change(task) && (!request.reason || task.reason == request.reason);

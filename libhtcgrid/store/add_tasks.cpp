@@ -69,7 +69,8 @@ void attach_files(Ledger& ledger, const TaskPlacement& place, const JobDescripti
         ledger.connection().run(sql::attach_files, place.job, ledger.find(place.job)->owner,
                                 db::column(files, &Entry::first), db::column(files, &Entry::second));
     if (!missing.empty())
-        refuse("no file with digest {} is stored: upload it first", missing.front().next<std::string>());
+        refuse("no file with digest {} is stored", missing.front().next<std::string>(),
+               Remedy{"upload it first"});
 }
 
 std::vector<Dependency> edges_into_tasks(db::Connection& connection, const TaskPlacement& place,

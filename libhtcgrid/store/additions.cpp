@@ -183,9 +183,9 @@ private:
             std::string fingerprint;
             rows.front().read(earlier.first, earlier.last, fingerprint);
             if (fingerprint == fingerprint_) return earlier;
-            fail(ErrorKind::conflict, "{} belongs to task {}, which runs something else. Use another key",
+            fail(ErrorKind::conflict, "{} belongs to task {}, which runs something else",
                  request_.key.empty() ? "the request_id" : "key " + quote(request_.key),
-                 to_string(Target{place_.job, earlier.first}));
+                 to_string(Target{place_.job, earlier.first}), Remedy{"use another key"});
         }
         const std::optional<AddingTask> adder = repeating_task();
         if (!adder) return std::nullopt;
@@ -203,8 +203,8 @@ private:
         tasks_.hold = request_.hold || job.openness == Openness::held;
         if (!request_.added_by) {
             if (is_open(job.openness)) return;
-            fail(ErrorKind::conflict,
-                 "job {} is not open, so only its own tasks can add to it: see 'submit --open'", id);
+            fail(ErrorKind::conflict, "job {} is not open, so only its own tasks can add to it", id,
+                 Remedy{"see 'submit --open'"});
         }
         const auto [index, attempt] = *request_.added_by;
         const db::Rows claim = connection_.run(sql::read_adder_claim, job.id, index, attempt);

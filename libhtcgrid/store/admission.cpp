@@ -91,10 +91,8 @@ void check_container_runtimes(const JobDescription& job, const Admitted& admitte
         if (offers.size() != 1 || offers.front().site != local_site) return;
         const auto path = job.environment.find("PATH");
         if (!container::find_runtime(*wanted, path == job.environment.end() ? "" : path->second))
-            refuse(
-                "this machine has {} on the PATH, so the container cannot run; install one, or load its "
-                "module",
-                describe_missing_runtime(*wanted));
+            refuse("this machine has {} on the PATH, so the container cannot run",
+                   describe_missing_runtime(*wanted), Remedy{"install one, or load its module"});
         checked.insert(describe_missing_runtime(*wanted));
     };
     check(job.container, admitted.largest().demand);
@@ -132,7 +130,8 @@ Admitted admit_job(db::Connection& connection, const std::string& owner, const J
             return;
         }
         check_fits_somewhere(connection, sites, one.demand, source);
-        if (is_packed && job.gang) refuse("a coupled job needs batch sites: see 'htcgrid site add'");
+        if (is_packed && job.gang)
+            refuse("a coupled job needs batch sites", Remedy{"see 'htcgrid site add'"});
         if (!is_packed) return;
         const auto rounded =
             grouping.groups.size() == 1 ? rounded_demand(connection, sites, one.demand) : std::nullopt;

@@ -20,7 +20,7 @@ void keep_input(Ledger& ledger, JobId job, const std::string& digest) {
         ledger.connection().run(sql::attach_files, job, ledger.find(job)->owner,
                                 db::column(std::array{digest}), db::column(std::array{0}));
     if (!missing.empty())
-        fail(ErrorKind::unavailable, "the file was purged while it was being sent; send it again");
+        fail(ErrorKind::unavailable, "the file was purged while it was being sent", Remedy{"send it again"});
 }
 
 void start_with_inputs(Ledger& ledger, JobId job, std::vector<InputFile> inputs) {

@@ -59,7 +59,7 @@ api::BanOutcome ban(Database& database, const api::BanRequest& request) {
 void unban(Database& database, const std::string& name) {
     database.change([&](Ledger& ledger) {
         if (ledger.connection().run(sql::remove_ban, ban_key(name)).empty())
-            fail(ErrorKind::not_found, "{} is not banned: see 'htcgrid admin status'", quote(name));
+            fail(ErrorKind::not_found, "{} is not banned", quote(name), Remedy{"see 'htcgrid admin status'"});
         ledger.audit(ban_event(AuditAction::unban, {name}));
     });
 }
@@ -78,8 +78,8 @@ void check_not_banned(db::Connection& connection, const std::string& name) {
     if (rows.empty()) return;
     api::BanRequest found;
     rows.front().read(found.name, found.reason);
-    fail(ErrorKind::forbidden, "{} is banned from this gateway{}: ask its administrator", quote(found.name),
-         found.reason.empty() ? "" : fmt::format(" ({})", found.reason));
+    fail(ErrorKind::forbidden, "{} is banned from this gateway{}", quote(found.name),
+         found.reason.empty() ? "" : fmt::format(" ({})", found.reason), Remedy{"ask its administrator"});
 }
 
 std::string cause_of_ban(const api::BanRequest& ban) {

@@ -28,7 +28,8 @@ void check_drain_target(db::Connection& connection, const Drain& wanted) {
         refuse("{} is not the name of one node", quote(wanted.name));
     if (wanted.scope == DrainScope::site &&
         std::ranges::count(read_sites(connection), wanted.name, &SiteInfo::name) == 0)
-        fail(ErrorKind::not_found, "there is no site {}: see 'htcgrid site list'", quote(wanted.name));
+        fail(ErrorKind::not_found, "there is no site {}", quote(wanted.name),
+             Remedy{"see 'htcgrid site list'"});
 }
 
 }  // namespace
@@ -88,7 +89,8 @@ void resume(Database& database, DrainScope scope, const std::string& name) {
             scope == DrainScope::gateway &&
             !connection.run(sql::set_closed_message, std::optional<std::string>{}).empty();
         if (!was_drained && !was_closed)
-            fail(ErrorKind::not_found, "no administrator has drained {}: see 'htcgrid admin status'", target);
+            fail(ErrorKind::not_found, "no administrator has drained {}", target,
+                 Remedy{"see 'htcgrid admin status'"});
         ledger.audit({.action = AuditAction::resume, .detail = target});
     });
 }

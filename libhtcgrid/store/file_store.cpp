@@ -30,15 +30,14 @@ void check_store_id(db::Connection& connection, const fs::path& directory) {
     connection.transact([&] {
         const auto recorded = connection.run(sql::lock_store_id).front().next<std::optional<std::string>>();
         if (recorded && (directory.empty() || try_read_file(directory / "id") != recorded)) {
-            refuse(
-                "this database keeps its large files in a store, and {}; set 'files' to the directory that "
-                "all roles share, or restore it there",
-                directory.empty() ? "none is set" : quote(directory.native()) + " is not that one");
+            refuse("this database keeps its large files in a store, and {}",
+                   directory.empty() ? "none is set" : quote(directory.native()) + " is not that one",
+                   Remedy{"set 'files' to the directory that all roles share, or restore it there"});
         }
         if (recorded || directory.empty()) return;
         if (fs::exists(directory / "output"))
-            refuse("{} is the file store of another database; set 'files' to a new directory",
-                   quote(directory.native()));
+            refuse("{} is the file store of another database", quote(directory.native()),
+                   Remedy{"set 'files' to a new directory"});
         make_private_directory(directory);
         const std::string id = random_token();
         replace_file(directory / "id", id);
@@ -69,7 +68,7 @@ bool is_personal_store() {
 
 fs::path path_in_store(const std::string& path) {
     if (!has_file_store())
-        fail(ErrorKind::conflict, "this service has no file store; set 'files' and restart it");
+        fail(ErrorKind::conflict, "this service has no file store", Remedy{"set 'files' and restart it"});
     if (!stays_inside(path)) fail(ErrorKind::internal, "{} is not a path in the file store", quote(path));
     return open_store().directory / path;
 }
@@ -92,9 +91,8 @@ bool has_room_in_store(std::int64_t bytes) {
 
 void check_room_in_store(std::int64_t bytes) {
     if (has_room_in_store(bytes)) return;
-    fail(ErrorKind::too_large,
-         "the gateway's file store has no room for {}; purge jobs, or free some of its disk",
-         format_size(bytes));
+    fail(ErrorKind::too_large, "the gateway's file store has no room for {}", format_size(bytes),
+         Remedy{"purge jobs, or free some of its disk"});
 }
 
 void write_to_store(int fd, std::int64_t offset, std::string_view bytes, const fs::path& path) {

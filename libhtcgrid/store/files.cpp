@@ -21,8 +21,8 @@ namespace {
 void check_upload(const FileUpload& upload) {
     check_digest(upload.digest);
     if (upload.size > limits::file_bytes) {
-        fail(ErrorKind::too_large, "the file is larger than the limit of {}: use a shared file system for it",
-             format_size(limits::file_bytes));
+        fail(ErrorKind::too_large, "the file is larger than the limit of {}", format_size(limits::file_bytes),
+             Remedy{"use a shared file system for it"});
     }
     if (upload.offset < 0 || upload.offset > upload.size || upload.offset % limits::file_piece_bytes != 0 ||
         std::ssize(upload.data) != std::min(upload.size - upload.offset, limits::file_piece_bytes)) {
@@ -97,7 +97,7 @@ bool put_in_file_store(db::Connection& connection, const std::string& owner, con
              .empty())
         return true;
     ::unlink(path_in_store(*path).c_str());
-    fail(ErrorKind::conflict, "the file was purged while it was being sent; send it again");
+    fail(ErrorKind::conflict, "the file was purged while it was being sent", Remedy{"send it again"});
 }
 
 }  // namespace

@@ -29,8 +29,8 @@ std::string assign_pool_account(db::Connection& connection, const std::string& s
             row.read(account);
     });
     if (account) return *account;
-    fail(ErrorKind::forbidden, "no account from {} to {} is free for {}: ask the gateway's administrator",
-         pool.front(), pool.back(), quote(subject));
+    fail(ErrorKind::forbidden, "no account from {} to {} is free for {}", pool.front(), pool.back(),
+         quote(subject), Remedy{"ask the gateway's administrator"});
 }
 
 std::optional<IssuerKeys> read_issuer_keys(db::Connection& connection, const std::string& issuer) {

@@ -102,20 +102,18 @@ std::optional<JobId> find_by_key(db::Connection& connection, const std::string& 
                 : !matches_legacy_job(job, read_shared_spec(connection, {id}), earlier)) {
         const std::string site = read_shared_spec(connection, {id}).defaults.site.value_or("");
         if (is_command_site(site) != is_command_site(job.site)) {
-            fail(ErrorKind::conflict,
-                 "key {0} belongs to job {1}, which was submitted {2} a batch job. Repeat the command there, "
-                 "use another key, or see 'htcgrid why {1}'",
-                 quote(job.key), number(id), is_command_site(site) ? "inside" : "outside");
+            fail(ErrorKind::conflict, "key {} belongs to job {}, which was submitted {} a batch job",
+                 quote(job.key), number(id), is_command_site(site) ? "inside" : "outside",
+                 Remedy{"repeat the command there, use another key, or see 'htcgrid why {}'", number(id)});
         }
         fail(ErrorKind::conflict,
              "key {} belongs to job {}, which runs something else: its command, files, directory, given "
-             "variables or resources differ. Use another key",
-             quote(job.key), number(id));
+             "variables or resources differ",
+             quote(job.key), number(id), Remedy{"use another key"});
     }
     if (const auto name = changed_source(parse_sources(sources.value_or("")), job.sources)) {
-        fail(ErrorKind::conflict,
-             "key {} belongs to job {}, which runs something else: {} has changed since. Use another key",
-             quote(job.key), number(id), quote(*name));
+        fail(ErrorKind::conflict, "key {} belongs to job {}, which runs something else: {} has changed since",
+             quote(job.key), number(id), quote(*name), Remedy{"use another key"});
     }
     return id;
 }

@@ -58,10 +58,9 @@ void check_same_order(db::Connection& connection, JobId parent, const JobDescrip
         if (twin == index_by_values.end() || twin->second == 0 || twin->second == task.index ||
             task.index > spans.back().indices.last)
             return;
-        refuse(
-            "{} would wait for task {}.{}, but its values are those of task {}.{}: give both jobs the same "
-            "rows in the same order, or use --after",
-            describe_task(job, task), number(parent), task.index, number(parent), twin->second);
+        refuse("{} would wait for task {}.{}, but its values are those of task {}.{}",
+               describe_task(job, task), number(parent), task.index, number(parent), twin->second,
+               Remedy{"give both jobs the same rows in the same order, or use --after"});
     };
     for_each_task(job, check, most_compared);
 }

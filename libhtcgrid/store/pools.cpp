@@ -38,7 +38,7 @@ void set_pool(Database& database, const std::string& name, double amount) {
     const Amount thousandths = to_amount(amount, "the amount");
     const std::vector<Pool> pools = list_pools(database.connection());
     if (std::ssize(pools) >= limits::pools && std::ranges::count(pools, name, &Pool::name) == 0)
-        fail(ErrorKind::too_large, "the limit is {} pools: remove one", with_commas(limits::pools));
+        fail(ErrorKind::too_large, "the limit is {} pools", with_commas(limits::pools), Remedy{"remove one"});
     database.connection().run(sql::set_pool, name, thousandths);
     database.announce({.work = true, .partitions = true});
 }

@@ -180,8 +180,8 @@ api::Affected purge(Database& database, const std::string& owner, const Target& 
     database.change([&](Ledger& ledger) {
         leftovers = {};
         if (const TaskState state = lock_target(ledger, owner, target); !has_ended(state)) {
-            fail(ErrorKind::conflict, "{} is still {}: wait for it or cancel it before you purge it",
-                 describe(target), name_of(state));
+            fail(ErrorKind::conflict, "{} is still {}", describe(target), name_of(state),
+                 Remedy{"wait for it or cancel it before you purge it"});
         }
         ledger.audit(
             {AuditAction::purge, target.job, owner, target.index ? "the output of " + describe(target) : ""});
@@ -194,8 +194,8 @@ api::Affected purge(Database& database, const std::string& owner, const Target& 
         }
         std::vector<JobId> jobs;
         if (const auto child = add_family(ledger, target.job, jobs)) {
-            fail(ErrorKind::conflict, "job {0}, which is a child job of job {1}, has not ended: wait for it",
-                 number(*child), number(target.job));
+            fail(ErrorKind::conflict, "job {}, which is a child job of job {}, has not ended", number(*child),
+                 number(target.job), Remedy{"wait for it"});
         }
         tasks = ledger.find(target.job)->counts.total();
         leftovers = remove_jobs(ledger, jobs, before_removal);

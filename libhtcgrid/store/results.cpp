@@ -19,10 +19,9 @@ std::string output_or_note(JobId job, const OutputPage& outputs, TaskIndex index
     if (rest->size == 0) return "(purged)";
     const std::string size = format_size(rest->size + std::ssize(output->out));
     if (long_output == LongOutput::whole) {
-        fail(ErrorKind::too_large,
-             "{} has printed {}, and a cell here holds at most {}: use 'htcgrid results {} --output --format "
-             "csv'",
-             describe({job, index}), size, format_size(PageContent{}.beginning_bytes), number(job));
+        fail(ErrorKind::too_large, "{} has printed {}, and a cell here holds at most {}",
+             describe({job, index}), size, format_size(PageContent{}.beginning_bytes),
+             Remedy{"use 'htcgrid results {} --output --format csv'", number(job)});
     }
     return fmt::format("({}: see 'htcgrid cat {}')", size, to_string(Target{job, index}));
 }

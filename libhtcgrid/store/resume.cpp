@@ -44,11 +44,11 @@ EarlierJob read_earlier_job(db::Connection& connection, const std::string& owner
     const JobStatus status = job_status(connection, owner, id);
     // Its unfinished tasks would run beside their twins in the new job, and write the same files.
     if (!has_ended(status.state))
-        fail(ErrorKind::conflict, "job {0} is still {1}: wait for it or cancel it before you resume it",
-             number(id), name_of(status.state));
+        fail(ErrorKind::conflict, "job {} is still {}", number(id), name_of(status.state),
+             Remedy{"wait for it or cancel it before you resume it"});
     if (status.counts.done > limits::lines_per_job)
-        fail(ErrorKind::too_large, "the limit for a job to resume is {} done tasks: use 'htcgrid retry'",
-             with_commas(limits::lines_per_job));
+        fail(ErrorKind::too_large, "the limit for a job to resume is {} done tasks",
+             with_commas(limits::lines_per_job), Remedy{"use 'htcgrid retry'"});
     EarlierJob job{.results = read_earlier_results(connection, id, later)};
     for (db::Row row : connection.run(sql::read_earlier_sources, id)) {
         row.read(job.submitted);
@@ -146,8 +146,8 @@ void copy_results(Ledger& ledger, JobId job, JobId earlier, std::span<const Reus
         const db::Parameter earlier_indices = db::column(page, &ReusedResult::earlier_index);
         if (ledger.find(earlier) == nullptr ||
             connection.run(sql::read_whole_results, earlier, earlier_indices).size() != std::ssize(page))
-            fail(ErrorKind::conflict, "results of job {} have just been purged: submit the job again",
-                 number(earlier));
+            fail(ErrorKind::conflict, "results of job {} have just been purged", number(earlier),
+                 Remedy{"submit the job again"});
         for (db::Row row :
              connection.run(sql::copy_results, job, earlier, db::column(page, &ReusedResult::index),
                             earlier_indices, db::column(page, &ReusedResult::attempt))) {

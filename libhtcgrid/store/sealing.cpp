@@ -36,9 +36,8 @@ std::string open_bytes(std::string_view sealed, std::string_view what) {
 }
 
 void fail_on_other_secret(std::string_view what) {
-    fail(ErrorKind::conflict,
-         "{} was sealed with another secret: restore the file sealing-secret that belongs to the database",
-         what);
+    fail(ErrorKind::conflict, "{} was sealed with another secret", what,
+         Remedy{"restore the file sealing-secret that belongs to the database"});
 }
 
 }  // namespace htcgrid::store

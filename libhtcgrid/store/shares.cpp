@@ -67,8 +67,8 @@ void remove_share(Database& database, const ShareHolder& holder) {
     database.change([&](Ledger& ledger) {
         note_policy_change(ledger);
         if (ledger.connection().run(sql::remove_share, holder.kind, printable(holder.name)).empty())
-            fail(ErrorKind::not_found, "{} has no share: see 'htcgrid admin share list'",
-                 describe_holder(holder));
+            fail(ErrorKind::not_found, "{} has no share", describe_holder(holder),
+                 Remedy{"see 'htcgrid admin share list'"});
         ledger.audit(share_event(holder, "removed"));
     });
 }
@@ -121,7 +121,8 @@ void check_limits(db::Connection& connection, const Admitted& admitted) {
             // An administrator sets the most cores to 0 to pause tasks, so they are still accepted then.
             const auto limit = balance->terms.max_cores == 0 ? std::nullopt : balance->limit_below(task);
             if (limit)
-                refuse("this job could never run: {}; ask for less", describe_limit(*balance, *limit, task));
+                refuse("this job could never run: {}", describe_limit(*balance, *limit, task),
+                       Remedy{"ask for less"});
         }
     }
 }
@@ -131,8 +132,8 @@ void check_project(db::Connection& connection, const Demand& demand, const std::
     const ShareTable table{read_share_terms(connection, demand.owner)};
     check_spelling(table, demand.project);
     if (is_member(table.terms_of({ShareKind::project, demand.project}), demand.owner, groups)) return;
-    fail(ErrorKind::forbidden, "{} is not a member of the project {}: name another, or ask the administrator",
-         quote(demand.owner), quote(demand.project));
+    fail(ErrorKind::forbidden, "{} is not a member of the project {}", quote(demand.owner),
+         quote(demand.project), Remedy{"name another, or ask the administrator"});
 }
 
 void check_room_for_file(db::Connection& connection, const std::string& owner, const std::string& digest,

@@ -22,7 +22,8 @@ void write_definition(Database& database, const SiteDefinition& site, bool is_fr
 
 void check_not_from_file(const SiteInfo& site) {
     if (site.is_from_file)
-        fail(ErrorKind::conflict, "site {} comes from the settings file: change it there", quote(site.name));
+        fail(ErrorKind::conflict, "site {} comes from the settings file", quote(site.name),
+             Remedy{"change it there"});
 }
 
 /// Refuses to change the scheduler of a site with live partitions, which could then be neither found nor
@@ -31,8 +32,8 @@ void check_keeps_scheduler(db::Connection& connection, const SiteInfo& old, cons
     if (!old.definition || (old.definition->scheduler == site.scheduler && old.definition->ssh == site.ssh))
         return;
     if (std::ranges::count(live_partitions(connection), site.name, &PartitionInfo::site) == 0) return;
-    fail(ErrorKind::conflict, "site {} still has partitions at its {}{}: use another name", quote(site.name),
-         old.scheduler, old.definition->ssh.empty() ? "" : " on " + old.definition->ssh);
+    fail(ErrorKind::conflict, "site {} still has partitions at its {}{}", quote(site.name), old.scheduler,
+         old.definition->ssh.empty() ? "" : " on " + old.definition->ssh, Remedy{"use another name"});
 }
 
 /// Runs `work` if the stored definition equals `site`. The parsed values are compared, since an earlier

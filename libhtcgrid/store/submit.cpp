@@ -185,7 +185,8 @@ api::Submitted submit(Database& database, const std::string& owner, const JobDes
     });
     if (created) return {.id = *created, .created = true, .reused = std::ssize(origin.reused)};
     if (const auto twin = find_by_key(connection, owner, job, fingerprint)) return {.id = *twin};
-    fail(ErrorKind::unavailable, "the job with key {} was being purged: submit it again", quote(job.key));
+    fail(ErrorKind::unavailable, "the job with key {} was being purged", quote(job.key),
+         Remedy{"submit it again"});
 }
 
 JobId submit_trial(Database& database, const std::string& owner, const api::TrialRequest& request,

@@ -158,8 +158,8 @@ FailedTasks JobSummaries::failed_tasks(db::Connection& connection, const std::st
         members = followers.failures.groups().members_of(group);
     });
     if (members.empty())
-        fail(ErrorKind::not_found, "job {} has no such group of failures: read its summary again",
-             number(job));
+        fail(ErrorKind::not_found, "job {} has no such group of failures", number(job),
+             Remedy{"read its summary again"});
     FailedTasks page;
     std::vector<TaskStatus> tasks;
     auto member = std::ranges::lower_bound(members, query.from);

@@ -33,8 +33,8 @@ void check_suits(JobId job, const StoredTask& task, const StoredTask& first, con
     if (task.own.wrapper || task.own.builtin == true)
         refuse(
             "{} takes its program and its resource request from a file, so only its priority and retries can "
-            "be changed here; edit that file",
-            name);
+            "be changed here",
+            name, Remedy{"edit that file"});
     if (changes.directory && uses_scratch(combine(*task.shared, task.own)))
         refuse("{} runs in a scratch directory, so its directory cannot be changed", name);
     if (!changes_command(changes)) return;

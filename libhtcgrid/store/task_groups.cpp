@@ -31,7 +31,7 @@ int next_group_number(int highest) {
 /// Returns the queue for tasks that have waited in that one, once they are changed.
 std::int64_t queue_after(db::Connection& connection, const RunnableQueue& before, const TaskSpec& changes) {
     if (!changes.qos.empty() || !changes.constraint.empty() || !changes.reservation.empty())
-        refuse("a QOS, constraint or reservation cannot be changed: submit the job again");
+        refuse("a QOS, constraint or reservation cannot be changed", Remedy{"submit the job again"});
     if (is_absent(changes.resources) && !changes.site && !changes.container) return before.id;
     const Demand& demand = before.demand;
     const auto options = SchedulerOptions::from_text(demand.scheduler_options);
@@ -50,9 +50,8 @@ std::int64_t queue_after(db::Connection& connection, const RunnableQueue& before
     layout.memory.reset();
     layout.time.reset();
     if (stand_in.own_allocation ? !is_absent(layout) : stand_in.resources.nodes > 1)
-        refuse(
-            "the nodes and cores of a job with an allocation of its own cannot be changed: submit the job "
-            "again");
+        refuse("the nodes and cores of a job with an allocation of its own cannot be changed",
+               Remedy{"submit the job again"});
     Admitted admitted = admit_job(connection, demand.owner, stand_in);
     add_own_queues(connection, admitted);
     return admitted.groups.front().queue.value_or(before.id);

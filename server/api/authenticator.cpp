@@ -23,9 +23,8 @@ void Authenticator::check_admitted(const Requester& requester, db::Connection& c
     store::check_not_banned(connection, requester.account);
     if (!admits_ || admits_(requester.account)) return;
     fail(ErrorKind::forbidden,
-         "the account {} is not in the group htcgrid-users, and so may not use this gateway: ask its "
-         "administrator",
-         quote(requester.account));
+         "the account {} is not in the group htcgrid-users, and so may not use this gateway",
+         quote(requester.account), Remedy{"ask its administrator"});
 }
 
 auth::Caller Authenticator::identify(const Request& request, bool is_within_limit, db::Connection& connection,
@@ -54,8 +53,8 @@ auth::Caller Authenticator::by_credential(const Request& request, bool is_within
     if (peer.uid) requester.account = account_of(*peer.uid).name;
     if (peer.uid && serves_all_accounts_) return {.accounts = {requester.account}};
     if (peer.uid) {
-        fail(ErrorKind::forbidden,
-             "this personal gateway serves only its owner, {}: set HTCGRID_HOME to your own", own_.name);
+        fail(ErrorKind::forbidden, "this personal gateway serves only its owner, {}", own_.name,
+             Remedy{"set HTCGRID_HOME to your own"});
     }
     const std::optional<std::string> bearer = bearer_of(request);
     if (bearer && store::is_login(*bearer)) {
@@ -64,7 +63,7 @@ auth::Caller Authenticator::by_credential(const Request& request, bool is_within
         return {.accounts = {requester.account}, .subject = requester.subject, .project = project};
     }
     if (peer.is_plain || !grid_users_)
-        fail(ErrorKind::forbidden, "this port is for the status page: log in with 'htcgrid web'");
+        fail(ErrorKind::forbidden, "this port is for the status page", Remedy{"log in with 'htcgrid web'"});
     if (bearer && is_grid_token(*bearer))
         return grid_users_->by_token(*bearer, is_within_limit, connection, requester);
     if (bearer) {
@@ -72,9 +71,8 @@ auth::Caller Authenticator::by_credential(const Request& request, bool is_within
         return {.accounts = {requester.account}};
     }
     if (peer.chain.empty()) {
-        fail(ErrorKind::forbidden,
-             "the request has no certificate and no token: make a proxy with grid-proxy-init, or set "
-             "HTCGRID_TOKEN");
+        fail(ErrorKind::forbidden, "the request has no certificate and no token",
+             Remedy{"make a proxy with grid-proxy-init, or set HTCGRID_TOKEN"});
     }
     // A browser shows its certificate on behalf of any page.
     if (request.origin) fail(ErrorKind::forbidden, "a web page may not use your certificate");

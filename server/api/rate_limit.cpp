@@ -14,9 +14,8 @@ void RateLimit::charge(const std::string& user, Clock::time_point now) {
     const std::scoped_lock lock{mutex_};
     Clock::time_point& paid_off = paid_off_at_[user];
     if (paid_off >= now + burst)
-        fail(ErrorKind::unavailable,
-             "the limit for one user is {} a second: slow down, or put many tasks in one job",
-             count_of(per_second, "request"));
+        fail(ErrorKind::unavailable, "the limit for one user is {} a second", count_of(per_second, "request"),
+             Remedy{"slow down, or put many tasks in one job"});
     paid_off = std::max(paid_off, now) + Clock::duration{1s} / per_second;
 }
 

@@ -25,8 +25,8 @@ void check_ticket(const Call& call, const api::TicketRequest& request) {
         return partition.site == manual_site && partition.group.owner == call.owner;
     };
     if (std::ranges::count_if(store::live_partitions(call.connection), is_theirs) >= limits::tickets_per_user)
-        fail(ErrorKind::too_large, "the limit is {} tickets that have not expired: use one of them again",
-             limits::tickets_per_user);
+        fail(ErrorKind::too_large, "the limit is {} tickets that have not expired", limits::tickets_per_user,
+             Remedy{"use one of them again"});
 }
 
 void check_allocation(const Call& call, const api::AllocationRequest& request) {
@@ -145,8 +145,8 @@ Response revoke_ticket(Call& call) {
                                                    partition.group.owner.value_or("")});
         return {.body = "{}"};
     }
-    fail(ErrorKind::not_found, "you have no ticket for partition {}: see 'htcgrid partitions'",
-         quote(call.path_argument));
+    fail(ErrorKind::not_found, "you have no ticket for partition {}", quote(call.path_argument),
+         Remedy{"see 'htcgrid partitions'"});
 }
 
 Response put_allocation(Call& call) {
@@ -178,8 +178,8 @@ Response show_usage(Call& call) {
     if (call.parameter("within")) query.since = time_now() - std::chrono::seconds{call.integer("within", 0)};
     if (!query.site.empty() && std::ranges::count(store::read_sites(call.connection, store::Removed::include),
                                                   query.site, &SiteInfo::name) == 0)
-        fail(ErrorKind::not_found, "there has never been a site {}: see 'htcgrid site list'",
-             quote(query.site));
+        fail(ErrorKind::not_found, "there has never been a site {}", quote(query.site),
+             Remedy{"see 'htcgrid site list'"});
     const api::UsageList list{store::read_usage(call.connection, query)};
     if (list.usage.empty() && query.user != call.owner) check_user_of_empty_answer(query.user);
     return json(list);

@@ -47,7 +47,8 @@ void send_mail(db::Connection& connection, const store::DueMail& mail) {
 fs::path find_sendmail() {
     const auto program =
         find_program("sendmail", environment_variable("PATH").value_or("/usr/bin") + ":/usr/sbin:/usr/lib");
-    if (!program) refuse("the gateway's machine has no sendmail, so no mail can be sent; leave out --mail");
+    if (!program)
+        refuse("the gateway's machine has no sendmail, so no mail can be sent", Remedy{"leave out --mail"});
     return *program;
 }
 

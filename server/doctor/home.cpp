@@ -48,7 +48,7 @@ void check_own_grid_listeners(Findings& findings, const Home& home, const GridSe
 
 Findings examine_credential_at_home(const std::string& content, const Home& home) {
     const auto config = read_grid_config(home);
-    if (!config) refuse("the grid endpoints are closed: run 'htcgrid up --grid' first");
+    if (!config) refuse("the grid endpoints are closed", Remedy{"run 'htcgrid up --grid' first"});
     db::Connection connection{try_read_file(home.conninfo()).value_or("")};
     const auto check_account = [](const std::string& account) {
         if (account != account_of(::geteuid()).name)

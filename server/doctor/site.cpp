@@ -137,7 +137,8 @@ void check_grid_listeners(Findings& findings, const Settings& settings, bool has
 Findings examine_credential_at_site(const std::string& content, const fs::path& settings_file) {
     if (Findings findings; !check_account(findings)) return findings;
     const Settings settings = read_site_settings(settings_file);
-    if (!settings.service.grid_security) refuse("the grid endpoints are closed: set grid.security first");
+    if (!settings.service.grid_security)
+        refuse("the grid endpoints are closed", Remedy{"set grid.security first"});
     db::Connection connection{settings.service.database};
     const auto check_membership = [](const std::string& account) {
         if (!auth::UserGroup{}.admits(account))

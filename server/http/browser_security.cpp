@@ -38,10 +38,8 @@ std::optional<Error> origin_error(const Request& request) {
 
 void check_own_connection(const Peer& peer, const std::string& owner) {
     if (!peer.loopback_uid || *peer.loopback_uid == 0 || account_of(*peer.loopback_uid).name == owner) return;
-    fail(ErrorKind::forbidden,
-         "that link is for the account {}: open a new one in that account's browser, or through its ssh "
-         "tunnel",
-         quote(owner));
+    fail(ErrorKind::forbidden, "that link is for the account {}", quote(owner),
+         Remedy{"open a new one in that account's browser, or through its ssh tunnel"});
 }
 
 std::vector<std::pair<const char*, std::string>> headers_for_browsers() {

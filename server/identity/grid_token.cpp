@@ -93,11 +93,13 @@ void check_claims(const GridToken& token, const GridSettings& settings, std::uin
         fail(ErrorKind::forbidden, "the token's issuer {} is not one that this gateway trusts",
              quote(token.identity.issuer));
     if (token.expiry <= now)
-        fail(ErrorKind::forbidden, "the token expired at {}: get a new one", format_utc(token.expiry));
+        fail(ErrorKind::forbidden, "the token expired at {}", format_utc(token.expiry),
+             Remedy{"get a new one"});
     const std::vector<std::string> own = own_audiences(settings, port);
     if (std::ranges::find_first_of(token.audiences, own) != token.audiences.end()) return;
-    fail(ErrorKind::forbidden, "the token's audience is {}: ask for one with the audience {}",
-         token.audiences.empty() ? "missing" : quote(token.audiences.front()), own.front());
+    fail(ErrorKind::forbidden, "the token's audience is {}",
+         token.audiences.empty() ? "missing" : quote(token.audiences.front()),
+         Remedy{"ask for one with the audience {}", own.front()});
 }
 
 std::set<auth::Scope> missing_scopes(const GridToken& token, const auth::MappingRule& rule) {

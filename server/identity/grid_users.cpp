@@ -31,7 +31,7 @@ auth::Caller GridUsers::by_certificate(const auth::Chain& chain, std::optional<a
     if (!verified || !verified->is_current()) verified = auth::verify_chain(chain, security_.authorities());
     const std::string& name = requester.subject = verified->subject;
     if (verified->is_limited)
-        fail(ErrorKind::forbidden, "the proxy of {} is limited: use a full one", quote(name));
+        fail(ErrorKind::forbidden, "the proxy of {} is limited", quote(name), Remedy{"use a full one"});
     const std::shared_ptr<const Settings> settings = settings_.get();
     auth::GridIdentity identity{.name = name};
     if (needs_roles(chain, settings->grid.rules)) {
@@ -47,7 +47,8 @@ auth::Caller GridUsers::by_certificate(const auth::Chain& chain, std::optional<a
     if (caller.accounts.empty())
         fail(ErrorKind::forbidden, "{} is not mapped to an account: it must be added to the grid-mapfile{}",
              quote(name),
-             settings->grid.rules.empty() ? "" : ", or have a name or a VOMS role that a rule maps");
+             settings->grid.rules.empty() ? "" : ", or have a name or a VOMS role that a rule maps",
+             Remedy{"send that name to the gateway's administrator"});
     caller.expiry = auth::expiry_of(chain);
     return caller;
 }
@@ -63,8 +64,8 @@ auth::Caller GridUsers::by_token(const std::string& text, bool may_verify, db::C
              quote(token.key_id));
     verify_once(text + key_set, [&] {
         if (!may_verify)
-            fail(ErrorKind::unavailable,
-                 "your address has sent too many requests that were refused: try again");
+            fail(ErrorKind::unavailable, "your address has sent too many requests that were refused",
+                 Remedy{"try again"});
         verify_token_signature(text, token.identity.issuer, key_set);
         return VerifiedRoles{.expiry = token.expiry};
     });

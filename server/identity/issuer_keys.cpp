@@ -103,7 +103,8 @@ std::string IssuerKeyCache::key_set_for(db::Connection& connection, const std::s
         if (const std::unique_lock turn{state.fetching, can_do_without ? 0s : 2s})
             refresh(connection, issuer, state, key_id);
         else if (!can_do_without)
-            fail(ErrorKind::unavailable, "the keys of {} are being fetched: try again", quote(issuer));
+            fail(ErrorKind::unavailable, "the keys of {} are being fetched", quote(issuer),
+                 Remedy{"try again"});
         lock.lock();
     }
     if (!state.keys || time_now() - state.keys->fetched > longest_key_age)

@@ -131,7 +131,7 @@ std::string upgrade_database(const Home& home) {
     } catch (const Error& error) {
         old.stop();
         discard_unfinished_upgrade(home);
-        fail(error.kind(), "{}. The home is unchanged, and stays with PostgreSQL {}", error.what(), *major);
+        throw with_remedy(error, Remedy{"the home is unchanged, and stays with PostgreSQL {}", *major});
     }
     const fs::path kept = home.database() / fmt::format("postgresql-{}", *major);
     remove_tree(kept);

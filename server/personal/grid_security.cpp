@@ -95,7 +95,7 @@ std::vector<std::string> check_grid_security(const GridSecurity& security, const
     const std::string certificate = quote(security.host_certificate().native());
     const Credential host = auth::load_credential(security.host_certificate(), security.host_key());
     if (const Timestamp expiry = auth::expiry_of(host.chain); expiry < time_now())
-        refuse("{} expired at {}: renew it", certificate, format_utc(expiry));
+        refuse("{} expired at {}", certificate, format_utc(expiry), Remedy{"renew it"});
     if (std::error_code ignored; !fs::is_directory(security.authorities(), ignored))
         refuse("there is no directory {}, which is to hold the CAs", quote(security.authorities().native()));
     std::vector<std::string> warnings;

@@ -282,7 +282,8 @@ void start_on_this_host(const Home& home, const UpRequest& request, const Settin
     }
     HostOwnership ownership{home};
     if (request.temporary_user && home.is_up()) return;
-    if (request.upgrades_database && home.is_up()) refuse("the database is in use: run 'htcgrid down' first");
+    if (request.upgrades_database && home.is_up())
+        refuse("the database is in use", Remedy{"run 'htcgrid down' first"});
     try {
         if (!home.is_up()) start_as_only_copy(home);
         discard_unfinished_upgrade(home);

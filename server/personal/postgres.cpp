@@ -21,7 +21,8 @@ std::optional<Account> account_for_postgres() {
     for (const char* name : {"postgres", "nobody"}) {
         if (auto account = find_account(name)) return account;
     }
-    refuse("PostgreSQL will not run as root, and there is no account 'postgres' or 'nobody': add one");
+    refuse("PostgreSQL will not run as root, and there is no account 'postgres' or 'nobody'",
+           Remedy{"add one"});
 }
 
 /// A takeover or an upgrade may have been cut short between its last two renames.
@@ -44,8 +45,8 @@ fs::path make_cluster_directory(fs::path directory, const std::optional<Account>
 void check_open_to_all(const fs::path& program) {
     for (fs::path ancestor = program; ancestor.has_relative_path(); ancestor = ancestor.parent_path()) {
         if ((fs::status(ancestor).permissions() & fs::perms::others_exec) != fs::perms::none) continue;
-        refuse("PostgreSQL will not run as root, and others may not enter {}: move htcgrid, as to /opt",
-               quote(ancestor.native()));
+        refuse("PostgreSQL will not run as root, and others may not enter {}", quote(ancestor.native()),
+               Remedy{"move htcgrid, as to /opt"});
     }
 }
 

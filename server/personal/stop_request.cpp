@@ -32,8 +32,8 @@ StopRequest::StopRequest(const Home& home) : file_{stop_request_file(home)} {
         return !home.is_up();
     };
     if (!poll_until(has_stopped, stop_timeout))
-        fail(ErrorKind::unavailable, "the gateway on {} does not stop: see the logs in {}",
-             other_host(home).value_or(host_name()), home.logs().native());
+        fail(ErrorKind::unavailable, "the gateway on {} does not stop",
+             other_host(home).value_or(host_name()), Remedy{"see the logs in {}", home.logs().native()});
 }
 
 bool StopRequest::is_made(const Home& home) {

@@ -15,9 +15,8 @@ namespace {
 constexpr std::string_view draft_prefix = "draft-";
 
 [[noreturn]] void fail_on_active_host(const Home& home, const std::string& host) {
-    fail(ErrorKind::unavailable,
-         "the gateway in {} is alive on {}, so nothing was taken over: to move it, run 'htcgrid down' there",
-         quote(home.root().native()), host);
+    fail(ErrorKind::unavailable, "the gateway in {} is alive on {}, so nothing was taken over",
+         quote(home.root().native()), host, Remedy{"to move it, run 'htcgrid down' there"});
 }
 
 void copy_data(const fs::path& data, const fs::path& draft) {

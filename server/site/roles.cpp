@@ -27,7 +27,8 @@ Settings read_with_overrides(const RoleRequest& request) {
     if (request.page_port) service.page_port = static_cast<std::uint16_t>(*request.page_port);
     if (request.monitoring) service.monitoring = request.monitoring;
     if (::geteuid() == 0)
-        refuse("the services do not run as root: use an account of their own, as in 'runuser -u htcgrid'");
+        refuse("the services do not run as root",
+               Remedy{"use an account of their own, as in 'runuser -u htcgrid'"});
     return settings;
 }
 
@@ -52,7 +53,8 @@ void make_socket_directory_and_leave_root(const fs::path& settings) {
     const fs::path directory = read_site_settings(settings).service.socket.parent_path();
     const std::optional<Account> account = find_account(service_group);
     if (!account)
-        refuse("there is no account {} for the services: make it, or run this as theirs", service_group);
+        refuse("there is no account {} for the services", service_group,
+               Remedy{"make it, or run this as theirs"});
     if (::mkdir(directory.c_str(), 0755) == 0 &&
         (::chown(directory.c_str(), account->uid, account->gid) != 0 ||
          ::chmod(directory.c_str(), 0755) != 0))
@@ -68,8 +70,8 @@ void make_socket_directory_and_leave_root(const fs::path& settings) {
 Secrets secrets_of(const Settings& settings) {
     Secrets secrets{settings.service.secrets};
     if (!secrets.is_complete())
-        refuse("cannot read the secrets in {}: run 'htcgridd init' on one host, and copy them to the others",
-               quote(secrets.directory.native()));
+        refuse("cannot read the secrets in {}", quote(secrets.directory.native()),
+               Remedy{"run 'htcgridd init' on one host, and copy them to the others"});
     return secrets;
 }
 

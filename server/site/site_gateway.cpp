@@ -24,13 +24,12 @@ api::AccountInfo runnable_account(auth::UserGroup& group, const std::string& nam
         account ? why_cannot_switch_to(account->uid, groups) : "there is no such account";
     const bool is_privileged = account && why_too_privileged(account->uid, groups) != nullptr;
     if (objection != nullptr && !is_privileged && group.admits(name)) {
-        fail(ErrorKind::unavailable,
-             "the directory service does not answer about the account {}: try again, or tell the gateway's "
-             "administrator",
-             quote(name));
+        fail(ErrorKind::unavailable, "the directory service does not answer about the account {}",
+             quote(name), Remedy{"try again, or tell the gateway's administrator"});
     }
     if (!account || objection != nullptr)
-        fail(ErrorKind::forbidden, "no task can run as the account {}: {}", quote(name), objection);
+        fail(ErrorKind::forbidden, "no task can run as the account {}: {}", quote(name), objection,
+             Remedy{"submit from an ordinary account"});
     return account_info(*account, account->home);
 }
 
@@ -70,9 +69,8 @@ ApiContext api_context(const LiveSettings& settings, const Secrets& secrets) {
 std::optional<RoleLock> lock_socket(const fs::path& socket) {
     const fs::path directory = socket.parent_path();
     if (std::error_code error; !fs::create_directories(directory, error) && error) {
-        refuse(
-            "cannot make the directory {} for the socket ({}): run 'htcgridd init' as root, which makes it",
-            quote(directory.native()), error.message());
+        refuse("cannot make the directory {} for the socket ({})", quote(directory.native()), error.message(),
+               Remedy{"run 'htcgridd init' as root, which makes it"});
     }
     return RoleLock::try_take(socket.native() + ".lock");
 }
@@ -96,8 +94,8 @@ SiteGateway::SiteGateway(const LiveSettings& settings, Secrets secrets, db::Hint
       socket_lock_{lock_socket(settings->service.socket)} {
     const ServiceSettings service = settings->service;
     if (!socket_lock_)
-        fail(ErrorKind::conflict, "another gateway listens on {}: give this one a --socket of its own",
-             quote(service.socket.native()));
+        fail(ErrorKind::conflict, "another gateway listens on {}", quote(service.socket.native()),
+             Remedy{"give this one a --socket of its own"});
     open_grid_listeners();
     socket_.emplace(Gateway::Options{.conninfo = conninfo_,
                                      .endpoint = service.socket,

@@ -107,7 +107,7 @@ def test_a_copy_that_differs_is_not_used(grid):
         (grid.work / "bin" / program).symlink_to(NEW / program)
     path = {"PATH": f"{grid.work}/bin:{grid.env['PATH']}"}
     told = grid.refusal("up", "--upgrade-database", env=path, status=3)
-    assert "the copy of 'job' differs from the original. The home is unchanged" in told
+    assert "the copy of 'job' differs from the original; the home is unchanged" in told
     grid.cli("up")
     assert major_of(grid) == 15 and contents(grid) == grid.before
 

@@ -53,7 +53,7 @@ def test_a_job_file_as_people_save_it_means_the_same(make_grid):
     "good, bad, complaint",
     [
         ("</argument>", "</arg>", "line 4: it is not well-formed XML"),
-        ("é  b", "a && b", "line 4: this & starts nothing that XML knows: for the character, write &amp;"),
+        ("é  b", "a && b", "line 4: this & starts nothing that XML knows; for the character, write &amp;"),
         ("é  b", "a <b/>", "line 4: <argument> must be text"),
         ("maxWallTime", "walltime", "line 5: <walltime> has no place here; there can be: "),
         (">5<", ">5m<", "line 5: <maxWallTime> must be a whole number"),

@@ -99,7 +99,7 @@ def test_without_its_secret_a_database_fails_its_tasks_until_the_secret_is_back(
     for job in (plain, dag):
         until(lambda: grid.json("status", job)["ended"])
         assert {reason for task in grid.reasons(job) for reason in task} == {"could_not_start"}
-        assert "was sealed with another secret: restore the file sealing-secret" in grid.text("why", job)
+        assert "was sealed with another secret; restore the file sealing-secret" in grid.text("why", job)
     assert not (grid.work / "ran").exists() and not (grid.work / "checked").exists()
     assert grid.text("run", "--", "printenv", "NEW", env={"NEW": "works"}) == "works\n"
 

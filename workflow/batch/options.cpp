@@ -43,7 +43,8 @@ std::vector<KnownOption> known_options(std::string_view syntax) {
         if (one.name.size() > 1 && one.name.starts_with(name)) candidates.push_back("--" + one.name);
     }
     if (candidates.empty()) refuse("the option --{} is not supported", printable(name));
-    refuse("--{} may stand for {}: write it in full", printable(name), fmt::join(candidates, " or "));
+    refuse("--{} may stand for {}", printable(name), fmt::join(candidates, " or "),
+           Remedy{"write it in full"});
 }
 
 }  // namespace

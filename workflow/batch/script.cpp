@@ -146,9 +146,8 @@ std::vector<Option> sbatch_directives(std::string_view text, const std::string& 
     });
     const auto is_slurm = [](const MarkedLine& one) { return one.mark->dialect == Dialect::slurm; };
     if (!lines.empty() && std::ranges::none_of(lines, is_slurm)) {
-        refuse_at(lines.front().location,
-                  "this is a directive for {}: use 'htcgrid submit --file', or --ignore-pbs",
-                  lines.front().mark->scheduler);
+        refuse_at(lines.front().location, "this is a directive for {}", lines.front().mark->scheduler,
+                  Remedy{"use 'htcgrid submit --file', or --ignore-pbs"});
     }
     return sbatch_options_in(lines_of_dialect(lines, Dialect::slurm, warnings));
 }
@@ -162,10 +161,9 @@ BatchScript read_batch_script(std::string_view text, const std::string& file,
     if (first != lines.end()) {
         script.dialect = first->mark->dialect;
     } else if (!lines.empty()) {
-        refuse_at(lines.front().location,
-                  "the directives of {} cannot be honoured: remove them, and give the equivalent options on "
-                  "the command line",
-                  lines.front().mark->scheduler);
+        refuse_at(lines.front().location, "the directives of {} cannot be honoured",
+                  lines.front().mark->scheduler,
+                  Remedy{"remove them, and give the equivalent options on the command line"});
     } else if (script.mentions("srun")) {
         script.dialect = Dialect::slurm;
     }

@@ -58,7 +58,7 @@ bool orders_with(const SiteInfo& site, const Option& wanted) {
     if (option.name == "qos" || option.name == "constraint" || option.name == "reservation")
         remedy = "give --site to pass it on to that site's Slurm, or " + remedy;
     if (need.amount) remedy += fmt::format(", or offer the named resource {}", quote(need.amount->first));
-    refuse("no site offers {}: leave it out, or {}", quote(option.text()), remedy);
+    refuse("no site offers {}", quote(option.text()), Remedy{"leave it out, or {}", remedy});
 }
 
 class SiteChooser {

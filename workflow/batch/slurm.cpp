@@ -399,7 +399,8 @@ std::vector<Option> sbatch_options_in(std::span<const DirectiveLine> lines) {
         if (!parsed.operands.empty()) {
             const std::string& word = parsed.operands.front();
             if (is_listed(lower_case(word), "hetjob packjob"))
-                refuse_at(line.location, "a heterogeneous job cannot be honoured: see 'htcgrid couple'");
+                refuse_at(line.location, "a heterogeneous job cannot be honoured",
+                          Remedy{"see 'htcgrid couple'"});
             refuse_at(line.location, "{} is not an option, and no option before it takes it as a value",
                       quote(word));
         }

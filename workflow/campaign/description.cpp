@@ -52,15 +52,15 @@ std::string signal_named(Text text) {
 /// Normalizes a path, so that paths can be compared.
 std::string normalized_path(Text text) {
     if (text.find_first_of("*?") != std::string::npos)
-        refuse("{} is a pattern: name the files, or a directory that holds them", quote(text));
+        refuse("{} is a pattern", quote(text), Remedy{"name the files, or a directory that holds them"});
     return (fs::path{checked_relative_path(text)} / "").lexically_normal().parent_path();
 }
 
 std::string restart_path(Text text) {
     std::string path = normalized_path(text);
     if (path.empty() || path == sums_file)
-        refuse("{} would include htcgrid's own checksum file: name the files or directories one by one",
-               quote(text));
+        refuse("{} would include htcgrid's own checksum file", quote(text),
+               Remedy{"name the files or directories one by one"});
     return path;
 }
 

@@ -51,8 +51,8 @@ void LegRunner::start(std::optional<int> restart_leg) {
             names[site].push_back(campaign.components[i].name);
         }
         if (leg_.stops - time_now() < campaign.change / 2)
-            refuse("moving its files took {}, which left it no time: raise 'change'",
-                   format_duration(time_now() - leg_.started));
+            refuse("moving its files took {}, which left it no time",
+                   format_duration(time_now() - leg_.started), Remedy{"raise 'change'"});
         for (const auto& [queue, components] : names) {
             site = queue;
             const auto place = std::ranges::find(leg_.places, components.front(), &LegPlace::component);

@@ -38,14 +38,12 @@ SiteModel::SiteModel(const Campaign& campaign, std::span<const SiteInfo> sites) 
         least += campaign.settings[index].sizes.front();
     }
     if (!best_layout(model_, useful))
-        refuse(
-            "its components need {} in total at their smallest sizes, and do not fit on its sites: ask for "
-            "more processors there",
-            count_of(least, "processor"));
+        refuse("its components need {} in total at their smallest sizes, and do not fit on its sites",
+               count_of(least, "processor"), Remedy{"ask for more processors there"});
     for (std::size_t queue = 0; queue < sites_.size(); ++queue) {
         if (!useful[queue])
-            refuse("no component can run at site {}: ask for more processors there, or leave the site out",
-                   quote(sites_[queue].name));
+            refuse("no component can run at site {}", quote(sites_[queue].name),
+                   Remedy{"ask for more processors there, or leave the site out"});
     }
 }
 
@@ -61,10 +59,9 @@ void SiteModel::add_queue(const Campaign& campaign, const SchedulerQueue& queue,
         {.cpus = (queue.processors - 1) / nodes + 1, .mode = NodeMode::co, .nodes = nodes});
     const Duration needed = campaign.grace + 2 * campaign.change;
     if (const Duration given = site.longest_task().value_or(needed); given < needed)
-        refuse(
-            "an allocation at site {} has {} for a task, but 'grace' and twice 'change' add up to {}: raise "
-            "the site's --time",
-            quote(site.name), format_duration(given), format_duration(needed));
+        refuse("an allocation at site {} has {} for a task, but 'grace' and twice 'change' add up to {}",
+               quote(site.name), format_duration(given), format_duration(needed),
+               Remedy{"raise the site's --time"});
 }
 
 ComponentPlacement SiteModel::placement(const Component& component, int queue) const {

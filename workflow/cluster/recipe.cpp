@@ -54,7 +54,7 @@ std::string recipe_text(const std::string& name) {
     for (const EmbeddedFile& file : built_in_files()) {
         if (file.name.ends_with(".toml")) known.push_back(fs::path{file.name}.stem());
     }
-    refuse("there is no recipe {}: name a file, or one of {}", quote(name), fmt::join(known, ", "));
+    refuse("there is no recipe {}", quote(name), Remedy{"name a file, or one of {}", fmt::join(known, ", ")});
 }
 
 Recipe read_recipe(const std::string& name) {

@@ -39,10 +39,8 @@ std::string without_quotes(const std::string& text) {
 std::vector<std::string> arguments_in(const std::string& text) {
     if (text.starts_with('"')) return condor::split_quoted(text);
     if (replace_all(text, "\\\"", "").find('"') != std::string::npos)
-        refuse(
-            "the double quotes in {} would not group words: put all the arguments in double quotes, and "
-            "group words with single ones",
-            quote(text));
+        refuse("the double quotes in {} would not group words", quote(text),
+               Remedy{"put all the arguments in double quotes, and group words with single ones"});
     return condor::split_at_any(replace_all(text, "\\\"", "\""), condor::blanks);
 }
 
@@ -159,7 +157,7 @@ private:
     /// Recent versions of HTCondor have this command, but many older files have a macro of the same name.
     void check_output_directory() {
         if (!macros_.is_used("output_directory") && value({"output_directory"}))
-            refuse("output_directory cannot be honoured: use transfer_output_remaps");
+            refuse("output_directory cannot be honoured", Remedy{"use transfer_output_remaps"});
     }
 
     void read_container() {
@@ -171,7 +169,8 @@ private:
         if (image.empty()) image = without_quotes(value({"docker_image", "dockerimage"}).value_or(""));
         if (image.empty()) return;
         if (is_url(image) && !is_listed(image.substr(0, image.find(':')), "docker oras library"))
-            refuse("the image {} cannot be fetched here: download it, and name the file", quote(image));
+            refuse("the image {} cannot be fetched here", quote(image),
+                   Remedy{"download it, and name the file"});
         check_container({image});
         proc_.set_container_image(image);
         static_cast<void>(flag({"transfer_container"}, true));
@@ -225,7 +224,8 @@ private:
              {Aliases{"transfer_input", "transferin"}, Aliases{"transfer_output", "transferout"},
               Aliases{"transfer_error", "transfererr"}}) {
             if (!flag(names, true) && proc_.transfers())
-                refuse("{} cannot be false if files are transferred: redirect the stream in a script", name_);
+                refuse("{} cannot be false if files are transferred", name_,
+                       Remedy{"redirect the stream in a script"});
         }
     }
 
@@ -298,7 +298,8 @@ private:
     void read_environment() {
         wire::Program& program = *proc_.mutable_program();
         const std::string inherited = lower_case(value({"getenv", "get_env"}).value_or("false"));
-        if (inherited == "yes") refuse("HTCondor takes 'yes' as the name of a variable: write true");
+        if (inherited == "yes")
+            refuse("HTCondor takes 'yes' as the name of a variable", Remedy{"write true"});
         const auto is_all = calculate(inherited);
         program.set_inherits_environment(is_all.value_or(0) != 0);
         Environment variables = is_all ? Environment{} : select_variables(inherited, macros_.environment());
@@ -364,7 +365,7 @@ private:
         const auto removal = value({"on_exit_remove", "onexitremove"});
         if (!removal) return;
         if (calculate(*removal).value_or(0) == 0)
-            refuse("on_exit_remove cannot be honoured: use max_retries and retry_until");
+            refuse("on_exit_remove cannot be honoured", Remedy{"use max_retries and retry_until"});
         proc_.set_max_retries(0);  // The job leaves HTCondor's queue after its first run.
     }
 

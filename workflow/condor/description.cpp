@@ -55,7 +55,7 @@ Statement parse_statement(std::string_view line, LineReader& reader) {
         return {.kind = Kind::queue, .text = text};
     }
     if (word == "else" && !rest.empty() && !rest.starts_with('#'))
-        refuse("HTCondor ignores what follows else on its line: write elif for another condition");
+        refuse("HTCondor ignores what follows else on its line", Remedy{"write elif for another condition"});
     static const std::map<std::string, Kind> conditions{
         {"if", Kind::if_then}, {"elif", Kind::else_if}, {"else", Kind::otherwise}, {"endif", Kind::end_if}};
     if (const auto kind = conditions.find(word); kind != conditions.end())
@@ -146,7 +146,7 @@ public:
     void finish(const SubmitDescription& description) {
         if (has_queued_) return;
         if (!description.file.empty())
-            refuse_at(description.location, "it has no queue statement: end it with one");
+            refuse_at(description.location, "it has no queue statement", Remedy{"end it with one"});
         with_location(description.location, [&] { enqueue({.location = description.location}); });
     }
 
@@ -208,7 +208,8 @@ private:
         // HTCondor sets these two for each job, whatever the file has assigned to them.
         const std::string text = lower_case(value);
         if (text != "$(" + key + ")" && text != (key == "process" ? "$(procid)" : "$(clusterid)"))
-            refuse("{} is set for each job, so HTCondor would ignore this value: use another name", name);
+            refuse("{} is set for each job, so HTCondor would ignore this value", name,
+                   Remedy{"use another name"});
     }
 
     /// With another executable HTCondor begins a new cluster, in which the processes count from 0 again.

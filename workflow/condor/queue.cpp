@@ -99,7 +99,8 @@ std::vector<std::string> rows_in(std::string_view text, bool has_comments, std::
 std::vector<std::string> command_words(const std::string& command) {
     if (command.starts_with('"')) return condor::split_quoted(command);
     if (command.find_first_of("|&;<>$`*?~'\"\\") != std::string::npos)
-        refuse("queue: no shell runs {}: put it in a script, or write \"sh -c 'COMMAND'\" |", quote(command));
+        refuse("queue: no shell runs {}", quote(command),
+               Remedy{"put it in a script, or write \"sh -c 'COMMAND'\" |"});
     return condor::split_at_any(command, condor::blanks);
 }
 
@@ -157,14 +158,14 @@ std::vector<std::string> rows_of(const QueueStatement& queue, const fs::path& di
 std::vector<std::string> fields_of(std::string_view row, std::size_t count) {
     // Versions of HTCondor differ in how they split such a row.
     if (count > 1 && row.find('\x1f') != std::string_view::npos)
-        refuse("queue: {} has an ASCII unit separator: use commas", quote(row));
+        refuse("queue: {} has an ASCII unit separator", quote(row), Remedy{"use commas"});
     std::vector<std::string> fields;
     std::string_view rest = row;
     while (fields.size() + 1 < count) {
         rest.remove_prefix(fields.emplace_back(rest.substr(0, rest.find_first_of(item_separators))).size());
         if (!rest.starts_with(',') && trim(rest).starts_with(','))
-            refuse("queue: {} has a blank before a comma, which HTCondor counts as two separators: remove it",
-                   quote(row));
+            refuse("queue: {} has a blank before a comma, which HTCondor counts as two separators",
+                   quote(row), Remedy{"remove it"});
         rest = trim(rest.substr(rest.empty() ? 0 : 1));
     }
     fields.emplace_back(rest);
@@ -187,7 +188,8 @@ QueueStatement parse_queue(std::string_view text) {
     if (is_inline) text = text.substr(1, text.size() - 2);
     if (is_inline && text.starts_with('\n')) text.remove_prefix(1);
     if (keyword == "from" && !is_inline && (text == "-" || lower_case(text).starts_with("table ")))
-        refuse("queue: 'from -' and 'from table' cannot be honoured: name a file with a row for each job");
+        refuse("queue: 'from -' and 'from table' cannot be honoured",
+               Remedy{"name a file with a row for each job"});
     if (keyword != "from") {
         queue.source = keyword == "in" ? QueueStatement::Source::list : QueueStatement::Source::patterns;
     } else if (is_inline) {

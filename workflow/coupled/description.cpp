@@ -84,7 +84,7 @@ void check_component(std::span<const Component> components) {
     if (it.program.empty()) refuse("it names no program");
     if (it.brings_program()) checked_relative_path(it.program);
     if (!it.reservation.empty() && comma_list(it.site).size() != 1)
-        refuse("a reservation is at one site: name it");
+        refuse("a reservation is at one site", Remedy{"name it"});
     for (const Component& other : components.first(components.size() - 1)) {
         if (lower_case(other.name) == lower_case(it.name))
             refuse("there is a component {} too", quote(other.name));

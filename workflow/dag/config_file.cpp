@@ -35,9 +35,8 @@ void check_dagman_settings(std::string_view text, const std::string& name) {
         if (equals == std::string_view::npos || !is_macro_name(key))
             refuse_at({name, line->number}, "{} is not of the form NAME = VALUE", quote(setting));
         if (!is_harmless_setting(key, trim(setting.substr(equals + 1))))
-            refuse_at({name, line->number},
-                      "{} cannot be honoured: run this workflow with DAGMan, through htcgrid-gahp",
-                      quote(setting));
+            refuse_at({name, line->number}, "{} cannot be honoured", quote(setting),
+                      Remedy{"run this workflow with DAGMan, through htcgrid-gahp"});
     }
 }
 

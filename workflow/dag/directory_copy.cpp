@@ -33,9 +33,9 @@ void add_to_listing(const fs::path& root, const fs::path& name, DirectoryListing
         }
         if (std::ssize(listing.files) + std::ssize(listing.empty_directories) > limits::files_per_task) {
             fail(ErrorKind::too_large,
-                 "{} would be copied to the gateway, and holds more than the limit of {} files: give the "
-                 "workflow a directory of its own",
-                 quote(root.native()), with_commas(limits::files_per_task));
+                 "{} would be copied to the gateway, and holds more than the limit of {} files",
+                 quote(root.native()), with_commas(limits::files_per_task),
+                 Remedy{"give the workflow a directory of its own"});
         }
     }
     if (!name.empty() && listing.files.size() + listing.empty_directories.size() == earlier)

@@ -65,8 +65,8 @@ void connect(Dag& dag, std::vector<int> parents, std::vector<int> children, cons
         for (const int child : children) dag.edges.push_back({{parent, child}, &kept});
     }
     if (std::ssize(dag.edges) > limits::edges)
-        fail(ErrorKind::too_large, "the limit is {} edges in one workflow: split it into sub-DAGs",
-             with_commas(limits::edges));
+        fail(ErrorKind::too_large, "the limit is {} edges in one workflow", with_commas(limits::edges),
+             Remedy{"split it into sub-DAGs"});
 }
 
 void check_graph(Dag& dag) {

@@ -145,8 +145,8 @@ private:
     /// If `lines` is null, the node is a sub-DAG.
     int add_node(WordReader& words, const SourceLocation& location, LineReader* lines) {
         if (std::ssize(dag_.nodes) >= limits::tasks_with_edges)
-            fail(ErrorKind::too_large, "the limit is {} nodes in one workflow: split it into sub-DAGs",
-                 with_commas(limits::tasks_with_edges));
+            fail(ErrorKind::too_large, "the limit is {} nodes in one workflow",
+                 with_commas(limits::tasks_with_edges), Remedy{"split it into sub-DAGs"});
         const auto position = static_cast<int>(dag_.nodes.size());
         const std::string name = words.next("a node's name");
         define_name(name) = {{position}, {position}};
@@ -206,7 +206,7 @@ private:
                 refuse("there is no node {}, but there is {}: letter case counts in a name", quote(name),
                        quote(entry.first));
         }
-        refuse("there is no node {}: add a JOB line for it", quote(name));
+        refuse("there is no node {}", quote(name), Remedy{"add a JOB line for it"});
     }
 
     void add_edges(WordReader& words, const SourceLocation& location) {
@@ -264,8 +264,8 @@ private:
         } else if (std::ranges::count(without_effect, keyword) > 0) {
             return state_.warnings.add(location, upper_case(keyword) + " has no effect here");
         } else if (std::ranges::count(not_honoured, keyword) > 0) {
-            refuse("{} cannot be honoured: run this workflow with DAGMan, through htcgrid-gahp",
-                   upper_case(keyword));
+            refuse("{} cannot be honoured", upper_case(keyword),
+                   Remedy{"run this workflow with DAGMan, through htcgrid-gahp"});
         } else {
             refuse("DAGMan has no command {}", quote(upper_case(keyword)));
         }

@@ -46,7 +46,8 @@ void check_script_macros(const wire::Node::Script& script, bool is_post) {
         if (!name.starts_with('$') || name == node_count_macro) continue;
         if (macros_of_any_script({}, {}, 0).contains(name)) continue;
         if (name == "$done_count" || name == "$queued_count" || name == "$futile_count")
-            refuse("{} cannot be honoured: let the script ask 'htcgrid status $HTCGRID_JOB_ID'", word);
+            refuse("{} cannot be honoured", word,
+                   Remedy{"let the script ask 'htcgrid status $HTCGRID_JOB_ID'"});
         if (!macros_of_post_script({}, {}, {}).contains(name))
             refuse("DAGMan has no macro {}, and no shell reads a script's arguments", quote(word));
         if (!is_post) refuse("{} has a value only in a POST script", word);
@@ -57,13 +58,11 @@ void check_macros_for_many_jobs(const wire::Node::Script& post, bool is_count_fi
     for (const std::string& word : post.words()) {
         const std::string name = lower_case(word);
         if (name.starts_with("$exit_code") || name == "$job_abort_count")
-            refuse("{} cannot be honoured for a node that may have several jobs: use $RETURN or $SUCCESS",
-                   word);
+            refuse("{} cannot be honoured for a node that may have several jobs", word,
+                   Remedy{"use $RETURN or $SUCCESS"});
         if (name == "$job_count" && !is_count_fixed)
-            refuse(
-                "{} cannot be honoured if the items come from outside the submit file: let the script "
-                "count them",
-                word);
+            refuse("{} cannot be honoured if the items come from outside the submit file", word,
+                   Remedy{"let the script count them"});
     }
 }
 

@@ -206,10 +206,8 @@ void Farm::check_for_edits() {
     const auto name = version_.find_edited_source();
     if (!name) return;
     save();
-    fail(ErrorKind::conflict,
-         "{} has changed while the farm was running: undo that and run the same command, or start over with "
-         "--restart",
-         quote(*name));
+    fail(ErrorKind::conflict, "{} has changed while the farm was running", quote(*name),
+         Remedy{"undo that and run the same command, or start over with --restart"});
 }
 
 Farm::Stop Farm::merge_ready() {

@@ -99,7 +99,8 @@ FarmFiles::FarmFiles(fs::path output, const std::string& key) : output_path_{std
     if (fs::exists(output_path_)) lock_ = lock_output(output_path_);
     const auto text = try_read_file(path(".farm"));
     if (text && (!state_.ParseFromString(*text) || state_.recipe().empty()))
-        refuse("{} is not a farm's record of its progress: move it away", quote(path(".farm").native()));
+        refuse("{} is not a farm's record of its progress", quote(path(".farm").native()),
+               Remedy{"move it away"});
     if (state_.has_next_files()) rename_next_files();
     if (text || key.empty() || !lock_) return;
     if (!state_.ParseFromString(try_read_file(path(".farm-done")).value_or("")) || state_.key() != key)

@@ -183,7 +183,7 @@ std::string deliver_retried_shards(api::Gateway& gateway, const JobStatus& job, 
         return fmt::format("{} now has the results of all {}.", name,
                            count_of(state.mark().records(), "record"));
     if (job.state == TaskState::done)
-        fail(ErrorKind::conflict, "{} still lacks results: run the farm's command again", name);
+        fail(ErrorKind::conflict, "{} still lacks results", name, Remedy{"run the farm's command again"});
     if (filled.count == 0) return "";
     return fmt::format("{} has gained the results of {}, and lacks others.", name,
                        count_of(filled.count, "shard"));

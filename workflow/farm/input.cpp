@@ -19,13 +19,11 @@ void refuse_other_encodings(std::string_view start) {
         {{"PK\x03\x04", "unzip -p"}, {"\xff\xfe", "iconv -f UTF-16"}, {"\xfe\xff", "iconv -f UTF-16"}});
     for (const auto& [mark, remedy] : known) {
         if (start.starts_with(mark))
-            refuse("it is not plain text: pipe it through '{}' into 'htcgrid farm -i -'", remedy);
+            refuse("it is not plain text", Remedy{"pipe it through '{}' into 'htcgrid farm -i -'", remedy});
     }
     if (const std::string_view inner = compression_of(start); !inner.empty())
-        refuse(
-            "it is compressed twice, the first time by {}: undo the outer compression, and pipe the result "
-            "into 'htcgrid farm -i -'",
-            inner);
+        refuse("it is compressed twice, the first time by {}", inner,
+               Remedy{"undo the outer compression, and pipe the result into 'htcgrid farm -i -'"});
 }
 
 }  // namespace

@@ -58,12 +58,10 @@ std::string_view before_first_number(std::string_view lines) {
 
 [[noreturn]] void refuse_doubtful_header(std::string_view lines) {
     const auto count = std::max(std::ranges::count(lines, '\n'), std::ranges::count(lines, '\r'));
-    refuse(
-        "the results begin with lines such as {}. Run the farm's command with --output-header {} if that is "
-        "a header, and "
-        "with --output-header 0 if it is not{}",
-        quote(trim(lines)), count,
-        count > 1 ? ". If only some of the lines are a header, give their number" : "");
+    refuse("the results begin with lines such as {}", quote(trim(lines)),
+           Remedy{"run the farm's command with --output-header {} if that is a header, and with "
+                  "--output-header 0 if it is not{}",
+                  count, count > 1 ? ". If only some of the lines are a header, give their number" : ""});
 }
 
 [[noreturn]] void refuse_partial_header(std::string_view lines, std::string_view remedy) {
@@ -166,10 +164,8 @@ std::size_t repeated_header_size(Header& header, std::string_view beginning, con
     if (header.lines() == 0 || beginning.empty()) return 0;
     const std::string_view first = first_lines(beginning, header.lines());
     if (header.is_given() && first.empty()) {
-        refuse(
-            "a result has fewer whole lines than --output-header {} says. Start over with a lower number and "
-            "--restart",
-            header.lines());
+        refuse("a result has fewer whole lines than --output-header {} says", header.lines(),
+               Remedy{"start over with a lower number and --restart"});
     }
     if (header.use() == Header::ABSENT) {
         check_has_no_header(header, beginning, trial);

@@ -43,8 +43,8 @@ std::string_view doubt_about_lines(std::string_view beginning) {
 }
 
 [[noreturn]] void refuse_unclear(std::string_view doubt) {
-    refuse("its format is unclear, since {}. Convert it, or give --format: fasta, fastq, csv or lines",
-           doubt);
+    refuse("its format is unclear, since {}", doubt,
+           Remedy{"convert it, or give --format: fasta, fastq, csv or lines"});
 }
 
 }  // namespace
@@ -61,7 +61,8 @@ RecordFormat format_of(std::string_view beginning, std::string_view name, bool h
     if (has_header)
         return beginning.find('\t') == std::string_view::npos ? RecordFormat::csv : RecordFormat::lines;
     if (beginning.starts_with("@HD\t") || beginning.starts_with("@SQ\t"))
-        refuse("it is SAM, whose header each shard needs: give the number of its lines with --header");
+        refuse("it is SAM, whose header each shard needs",
+               Remedy{"give the number of its lines with --header"});
     if (trim(beginning).starts_with('@') || is_named({".fq", ".fastq"})) return RecordFormat::fastq;
     if (is_named({".fa", ".faa", ".fna", ".fasta"}) && !trim(beginning).empty()) {
         // An old FASTA file may begin with comments.
@@ -121,8 +122,8 @@ bool RecordScanner::begin_fastq_line(std::string_view fragment) {
     if (field_ == Field::sequence && fragment.starts_with('+')) field_ = Field::plus;
     if (field_ != Field::between || letters_in(fragment) == 0) return false;
     if (!fragment.starts_with('@'))
-        refuse("a FASTQ record starts with @, and this is {}; for other text, add --format lines",
-               quote(trim(fragment)));
+        refuse("a FASTQ record starts with @, and this is {}", quote(trim(fragment)),
+               Remedy{"for other text, add --format lines"});
     field_ = Field::header;
     sequence_lines_ = bases_ = scores_ = 0;
     return true;
@@ -143,7 +144,7 @@ void RecordScanner::end_fastq_line() {
 
 void RecordScanner::finish() {
     if (cell_ == Cell::quoted)
-        refuse("the input ends within a quoted cell; if it has no quoting, add --format lines");
+        refuse("the input ends within a quoted cell", Remedy{"if it has no quoting, add --format lines"});
     if (format_ != RecordFormat::fastq) return;
     if (!std::exchange(is_at_line_start_, true)) end_fastq_line();
     if (field_ != Field::between) refuse("the input ends within a FASTQ record");

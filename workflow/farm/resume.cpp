@@ -6,8 +6,9 @@
 namespace htcgrid::workflow {
 
 void refuse_change(const FarmFiles& files, std::string_view what) {
-    fail(ErrorKind::conflict, "{} since the {} for {}: undo that, or start over with --restart", what,
-         files.is_complete() ? "finished run" : "unfinished run", quote(files.output_path().native()));
+    fail(ErrorKind::conflict, "{} since the {} for {}", what,
+         files.is_complete() ? "finished run" : "unfinished run", quote(files.output_path().native()),
+         Remedy{"undo that, or start over with --restart"});
 }
 
 RunStart start_run(FarmFiles& files, const FarmVersion& version, const Input& input, const std::string& key,
@@ -18,7 +19,8 @@ RunStart start_run(FarmFiles& files, const FarmVersion& version, const Input& in
         for (const fs::path& file :
              {files.path(".failed"), files.path(".next"), files.path(".failed.next")}) {
             if (fs::exists(file))
-                refuse("{} would be overwritten: move it away, or add --restart", quote(file.native()));
+                refuse("{} would be overwritten", quote(file.native()),
+                       Remedy{"move it away, or add --restart"});
         }
     }
     // A run that has no result yet can be replaced without loss.

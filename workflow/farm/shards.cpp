@@ -36,7 +36,7 @@ ShardCutter::ShardCutter(const std::string& path, const CuttingRules& rules) : i
     try {
         if (!rules_.format) rules_.format = format_of(buffer_, path, rules.header_lines > 0);
     } catch (const Error& error) {
-        refuse("{}: {}", input_.name(), error.what());
+        throw about(input_.name(), error);
     }
     format_ = rules_.format.value_or(format_);
     if (rules.header_lines > 0 && (format_ == RecordFormat::fasta || format_ == RecordFormat::fastq))
@@ -60,9 +60,8 @@ void ShardCutter::read_header() {
     }
     // Otherwise each shard would get the empty line, and only the first would get the real header.
     if (!header_.empty() && !is_at_end_ && header_.find_first_not_of(",; \t\r\n") == std::string::npos)
-        refuse(
-            "{} begins with an empty row, which cannot be its whole header: count such rows in --header too",
-            input_.name());
+        refuse("{} begins with an empty row, which cannot be its whole header", input_.name(),
+               Remedy{"count such rows in --header too"});
     if (!header_.empty()) digest_ = sha256(header_);
 }
 
@@ -72,7 +71,7 @@ void ShardCutter::refill() {
         buffer_ = input_.read();
     } catch (const Error& error) {
         const std::string place = scanner_.line() == 0 ? "" : fmt::format(", after line {}", scanner_.line());
-        fail(error.kind(), "{}{}: {}", input_.name(), place, error.what());
+        throw about(input_.name() + place, error);
     }
 }
 
@@ -101,7 +100,7 @@ void ShardCutter::advance() {
         is_at_end_ ? scanner_.finish()
                    : static_cast<void>(fragment_begins_record_ = scanner_.take(fragment_));
     } catch (const Error& error) {
-        refuse("{}, line {}: {}", input_.name(), scanner_.line(), error.what());
+        throw about(fmt::format("{}, line {}", input_.name(), scanner_.line()), error);
     }
     const bool has_reads = format_ == RecordFormat::fasta || format_ == RecordFormat::fastq;
     fragment_begins_mate_ = !is_at_end_ && fragment_begins_record_ && has_reads && pairs_.is_mate(fragment_);

@@ -65,7 +65,8 @@ private:
         const int status = inflate(&stream_, Z_NO_FLUSH);
         unread_.remove_prefix(unread_.size() - stream_.avail_in);
         if (status == Z_BUF_ERROR)
-            refuse("the gzip data is cut short after {} bytes: copy or download the file again", position());
+            refuse("the gzip data is cut short after {} bytes", position(),
+                   Remedy{"copy or download the file again"});
         if (status != Z_OK && status != Z_STREAM_END)
             refuse("the gzip data is damaged before byte {} ({})", position(),
                    stream_.msg == nullptr ? "unknown" : stream_.msg);
@@ -165,8 +166,8 @@ private:
     }
 
     [[noreturn]] void refuse_damage(std::string_view cause) const {
-        refuse("the {} data is cut short or damaged ({}): copy or download the file again", compression_,
-               cause);
+        refuse("the {} data is cut short or damaged ({})", compression_, cause,
+               Remedy{"copy or download the file again"});
     }
 
     ByteSource packed_;
