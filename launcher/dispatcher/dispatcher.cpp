@@ -22,22 +22,22 @@ using namespace std::chrono_literals;
 constexpr Duration longest_tick = 2s;
 constexpr Duration longest_idle_tick = 10s;
 
-wire::Welcome welcome_for(const store::Admission& admission, const Settings& settings) {
+wire::Welcome welcome_for(const store::JoinedLauncher& joined_launcher, const Settings& settings) {
     wire::Welcome welcome;
     welcome.set_lease_ms(in_milliseconds(settings.lease));
-    if (const auto& longest = admission.offer.longest_task) {
+    if (const auto& longest = joined_launcher.offer.longest_task) {
         welcome.set_time_left_ms(in_milliseconds(*longest + end_margin));
     }
     wire::TaskRules& rules = *welcome.mutable_rules();
-    rules.set_site(admission.offer.site);
+    rules.set_site(joined_launcher.offer.site);
     rules.set_kill_grace_ms(in_milliseconds(settings.kill_grace));
     rules.set_captured_bytes(settings.captured_output);
     rules.set_overflow_bytes(settings.overflow_output);
-    if (admission.offer.site != local_site) {
+    if (joined_launcher.offer.site != local_site) {
         rules.set_file_patience_ms(in_milliseconds(settings.file_patience));
         welcome.set_offline_limit_ms(in_milliseconds(settings.offline_limit));
     }
-    for (const AttemptKey& attempt : admission.stale) set_id(*welcome.add_stale(), attempt);
+    for (const AttemptKey& attempt : joined_launcher.stale) set_id(*welcome.add_stale(), attempt);
     return welcome;
 }
 
@@ -125,7 +125,7 @@ void Dispatcher::receive(IncomingMessage& incoming, Reports& reports, Clock::tim
 
 void Dispatcher::admit(ConnectionId connection, const wire::Hello& hello, const std::string& address,
                        Clock::time_point now) {
-    std::variant<store::Admission, wire::Refusal> outcome = wire::Refusal{};
+    std::variant<store::JoinedLauncher, wire::Refusal> outcome = wire::Refusal{};
     if (hello.protocol() > net::protocol_version) {
         std::get<wire::Refusal>(outcome).set_message("it is newer than the dispatcher: upgrade htcgridd");
     } else if (hello.protocol() < net::protocol_version) {
@@ -145,17 +145,17 @@ void Dispatcher::admit(ConnectionId connection, const wire::Hello& hello, const 
         sender_.close(connection);
         return;
     }
-    const auto& admission = std::get<store::Admission>(outcome);
-    const LauncherId launcher = admission.session.launcher;
+    const auto& joined_launcher = std::get<store::JoinedLauncher>(outcome);
+    const LauncherId launcher = joined_launcher.session.launcher;
     if (const auto earlier = connections_.find(launcher); earlier != connections_.end())
         drop(earlier->second);
-    peers_.try_emplace(connection, admission, now);
+    peers_.try_emplace(connection, joined_launcher, now);
     connections_[launcher] = connection;
     has_new_launchers_ = has_new_launchers_since_tick_ = true;
     log::info("launcher {} of partition {} is connected from {}, with {} and {}",
               static_cast<std::int64_t>(launcher), hello.partition(), hello.host(),
-              count_of(hello.cores(), "core"), count_of(std::ssize(admission.claims), "task"));
-    *reply.mutable_welcome() = welcome_for(admission, settings_);
+              count_of(hello.cores(), "core"), count_of(std::ssize(joined_launcher.claims), "task"));
+    *reply.mutable_welcome() = welcome_for(joined_launcher, settings_);
     sender_.send(connection, reply);
 }
 

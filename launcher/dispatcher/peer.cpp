@@ -6,15 +6,15 @@
 
 namespace htcgrid::dispatcher {
 
-Peer::Peer(const store::Admission& admission, Clock::time_point now)
-    : session_{admission.session},
-      offer_{admission.offer},
-      host_{admission.quarantine.host},
+Peer::Peer(const store::JoinedLauncher& joined_launcher, Clock::time_point now)
+    : session_{joined_launcher.session},
+      offer_{joined_launcher.offer},
+      host_{joined_launcher.quarantine.host},
       admitted_{now},
       last_heard_{now} {
-    for (const store::HeldClaim& claim : admission.claims)
+    for (const store::HeldClaim& claim : joined_launcher.claims)
         assign(claim.attempt, claim.group_number, claim.owner, claim.project, claim.resources);
-    detectors_[admission.quarantine.owner].suspend_until(now + admission.quarantine.time_left);
+    detectors_[joined_launcher.quarantine.owner].suspend_until(now + joined_launcher.quarantine.time_left);
 }
 
 AvailableLauncher Peer::availability(Clock::time_point now) const {

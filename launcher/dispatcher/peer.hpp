@@ -13,7 +13,7 @@ namespace htcgrid::dispatcher {
 /// What a dispatcher remembers of a connected launcher. All of it is rebuilt when the launcher reconnects.
 class Peer {
 public:
-    Peer(const store::Admission& admission, Clock::time_point now);
+    Peer(const store::JoinedLauncher& joined_launcher, Clock::time_point now);
 
     [[nodiscard]] const store::LauncherSession& session() const { return session_; }
     [[nodiscard]] bool takes_tasks(Clock::time_point now) const {

@@ -55,7 +55,7 @@ bool any_task(const AttemptKey& /*attempt*/) {
 Launcher::Launcher(Machine& machine, LauncherOptions options)
     : machine_{machine},
       options_{std::move(options)},
-      staging_{options_.scratch},
+      input_cache_{options_.scratch},
       runner_{machine.make_runner(options_.resources,
                                   {.on_chunk =
                                        [this](wire::Chunk chunk) {
@@ -107,7 +107,7 @@ Launcher::Launcher(Machine& machine, LauncherOptions options)
 }
 
 void Launcher::for_each_task(const std::function<void(const Task&)>& visit) {
-    staging_.for_each(visit);
+    input_cache_.for_each(visit);
     backlog_.for_each(visit);
     runner_->for_each([&](const Runner::Running& running) {
         visit(running.task);
@@ -133,7 +133,7 @@ void Launcher::fill_hello(wire::Hello& hello) {
     // Everything that was in flight on the old connection is sent again.
     outbox_.rewind();
     upload_retry_timer_.cancel();
-    staging_.rewind();
+    input_cache_.rewind();
     additions_.rewind();
     jobs_.clear();
     runner_->for_each([](Runner::Running& running) { running.is_start_reported = false; });
@@ -146,7 +146,7 @@ void Launcher::receive(const wire::FromDispatcher& message) {
     if (message.has_orders()) handle_orders(message.orders());
     if (message.has_piece()) take_piece(message.piece());
     if (message.has_upload_reply()) handle_upload_reply(message.upload_reply());
-    if (message.has_cache_reply()) staging_.receive(message.cache_reply(), needed_inputs());
+    if (message.has_cache_reply()) input_cache_.receive(message.cache_reply(), needed_inputs());
     if (message.has_addition_reply()) additions_.receive(message.addition_reply());
     advance();
     if (is_report_due_) report();
@@ -196,7 +196,7 @@ void Launcher::handle_orders(const wire::Orders& orders) {
         if (has_said_goodbye_) machine_.exit();
         if (is_leaving_ && is_idle()) is_report_due_ = true;
     }
-    if (orders.checks_cache()) staging_.note_purge();
+    if (orders.checks_cache()) input_cache_.note_purge();
     for (const std::int64_t job : orders.forget_jobs()) jobs_.erase(JobId{job});
     for (const wire::Job& job : orders.jobs()) remember(job);
     for (const wire::Assignment& assignment : orders.run()) accept(assignment);
@@ -236,14 +236,14 @@ void Launcher::accept(const wire::Assignment& assignment) {
         return fail_to_start(task.key, error.what());
     }
     if (options_.is_shared) task.guest = job->second.owner;
-    if (auto ready = staging_.add(std::move(task))) backlog_.push(std::move(*ready), time_.now());
+    if (auto ready = input_cache_.add(std::move(task))) backlog_.push(std::move(*ready), time_.now());
 }
 
 void Launcher::take_piece(const wire::FilePiece& piece) {
-    Staging::Outcome outcome = staging_.receive(piece);
+    InputCache::Outcome outcome = input_cache_.receive(piece);
     for (Task& task : outcome.ready) backlog_.push(std::move(task), time_.now());
     for (const AttemptKey& attempt : outcome.failed) fail_to_start(attempt, outcome.cause);
-    if (!outcome.ready.empty() && staging_.needs_eviction()) staging_.evict_all_but(needed_inputs());
+    if (!outcome.ready.empty() && input_cache_.needs_eviction()) input_cache_.evict_all_but(needed_inputs());
 }
 
 std::set<std::string> Launcher::needed_inputs() {
@@ -293,7 +293,7 @@ void Launcher::withdraw(const google::protobuf::RepeatedPtrField<wire::AttemptId
 
 void Launcher::give_back_if(const std::function<bool(const AttemptKey&)>& is_unwanted) {
     runner_->recall_if(is_unwanted);
-    for (const auto& removed : {staging_.remove_if(is_unwanted), backlog_.remove_if(is_unwanted)}) {
+    for (const auto& removed : {input_cache_.remove_if(is_unwanted), backlog_.remove_if(is_unwanted)}) {
         for (const AttemptKey& attempt : removed) outbox_.give_back(attempt);
         if (!removed.empty()) is_report_due_ = true;
     }
@@ -341,7 +341,7 @@ void Launcher::update_lent_cores() {
 void Launcher::send_requests() {
     send_upload();
     if (!dispatcher_.is_up()) return;
-    if (auto check = staging_.next_check()) {
+    if (auto check = input_cache_.next_check()) {
         wire::FromLauncher message;
         *message.mutable_cache_check() = std::move(*check);
         dispatcher_.send(message);
@@ -351,7 +351,7 @@ void Launcher::send_requests() {
         *message.mutable_addition() = std::move(*addition);
         dispatcher_.send(message);
     }
-    if (auto request = staging_.next_request()) {
+    if (auto request = input_cache_.next_request()) {
         wire::FromLauncher message;
         *message.mutable_piece_request() = std::move(*request);
         dispatcher_.send(message);

@@ -1,6 +1,6 @@
 // The launcher runs the tasks that a dispatcher sends, and keeps each result until it is acknowledged.
 //
-// A task goes from Staging (waiting for files) to the Backlog (waiting for a slot) to the Runner
+// A task goes from InputCache (waiting for files) to the Backlog (waiting for a slot) to the Runner
 // (running) to HeldResults (its ending is in doubt) to ResultFiles (its output is being added to a file) to
 // the Outbox. None of these needs the connection, so tasks run on while it is down, until the time
 // offline_limit.
@@ -12,10 +12,10 @@
 #include "launcher/node/addition_forwarder.hpp"
 #include "launcher/node/backlog.hpp"
 #include "launcher/node/dispatcher_connection.hpp"
+#include "launcher/node/input_cache.hpp"
 #include "launcher/node/machine.hpp"
 #include "launcher/node/outbox.hpp"
 #include "launcher/node/result_files.hpp"
-#include "launcher/node/staging.hpp"
 #include "libhtcgrid/base/gpus.hpp"
 
 namespace htcgrid::node {
@@ -109,7 +109,7 @@ private:
     std::vector<wire::Result> free_slots_;  ///< Held results whose free slots are not yet reported.
     AdditionForwarder additions_{options_.task_socket, [this] { send_requests(); },
                                  [this] { update_lent_cores(); }};
-    Staging staging_;
+    InputCache input_cache_;
     Backlog backlog_;
     std::unique_ptr<Runner> runner_;
     Outbox outbox_;

@@ -48,11 +48,11 @@ Offer read_offer(db::Row& row) {
     return offer;
 }
 
-void reconcile(Ledger& ledger, const wire::Hello& hello, Admission& admission) {
+void reconcile(Ledger& ledger, const wire::Hello& hello, JoinedLauncher& joined_launcher) {
     std::set<AttemptKey> held;
     for (const wire::AttemptId& id : hello.held()) held.insert(key_of(id));
     std::vector<ReturnedClaim> unknown_to_it;
-    for (db::Row row : ledger.connection().run(sql::read_claims, admission.session.launcher)) {
+    for (db::Row row : ledger.connection().run(sql::read_claims, joined_launcher.session.launcher)) {
         HeldClaim claim;
         Resources& needs = claim.resources;
         Amounts amounts;
@@ -61,24 +61,24 @@ void reconcile(Ledger& ledger, const wire::Hello& hello, Admission& admission) {
                  needs.mode);
         set_amounts(needs, amounts);
         if (held.erase(claim.attempt) > 0) {
-            admission.claims.push_back(std::move(claim));
+            joined_launcher.claims.push_back(std::move(claim));
         } else {
-            unknown_to_it.push_back({.launcher = admission.session.launcher, .attempt = claim.attempt});
+            unknown_to_it.push_back({.launcher = joined_launcher.session.launcher, .attempt = claim.attempt});
         }
     }
-    admission.stale.assign(held.begin(), held.end());
+    joined_launcher.stale.assign(held.begin(), held.end());
     take_back(ledger, unknown_to_it);
 }
 
-std::variant<Admission, wire::Refusal> try_admit(Ledger& ledger, const wire::Hello& hello,
-                                                 const LeaseTerms& terms) {
+std::variant<JoinedLauncher, wire::Refusal> try_admit(Ledger& ledger, const wire::Hello& hello,
+                                                      const LeaseTerms& terms) {
     db::Connection& connection = ledger.connection();
     const db::Rows partitions =
         connection.run(sql::check_partition, hello.partition(), sha256(hello.secret()));
     if (partitions.empty()) return refusal("no partition has that number and secret");
     db::Row partition = partitions.front();
-    Admission admission{.offer = read_offer(partition)};
-    Offer& offer = admission.offer;
+    JoinedLauncher joined_launcher{.offer = read_offer(partition)};
+    Offer& offer = joined_launcher.offer;
     offer.node = {hello.cores(), hello.memory(), Amounts{hello.amounts()}};
     if (partition.next<PartitionState>() == PartitionState::ended ||
         offer.longest_task.value_or(Duration{}) <= -end_margin)
@@ -100,12 +100,12 @@ std::variant<Admission, wire::Refusal> try_admit(Ledger& ledger, const wire::Hel
         hello.cores(), hello.memory(), offer.node.named, terms.lease, hello.session(), time_left,
         allocation_age, printable(hello.contact()), offline_limit);
     if (joined.empty()) return refusal("its lease ran out, and its tasks went to others", true);
-    joined.front().read(admission.session.launcher, admission.session.number, admission.quarantine.time_left,
-                        admission.quarantine.owner);
-    admission.quarantine.host = printable(hello.host());
-    reconcile(ledger, hello, admission);
+    joined.front().read(joined_launcher.session.launcher, joined_launcher.session.number,
+                        joined_launcher.quarantine.time_left, joined_launcher.quarantine.owner);
+    joined_launcher.quarantine.host = printable(hello.host());
+    reconcile(ledger, hello, joined_launcher);
     ledger.hint().partitions = true;
-    return admission;
+    return joined_launcher;
 }
 
 /// Ends the launchers. With a cause their tasks count as lost, and without one as never started.
@@ -153,13 +153,13 @@ void add_named_use(db::Connection& connection, std::span<const NodeWithAmounts> 
 
 }  // namespace
 
-std::variant<Admission, wire::Refusal> admit(Database& database, const wire::Hello& hello,
-                                             const LeaseTerms& terms) {
+std::variant<JoinedLauncher, wire::Refusal> admit(Database& database, const wire::Hello& hello,
+                                                  const LeaseTerms& terms) {
     if (!is_plausible(hello))
         return refusal(fmt::format(
             "it does not describe its node properly: the limits are {0} slots, {0} GPUs and {1} of memory",
             with_commas(limits::slots), format_size(limits::node_memory)));
-    std::variant<Admission, wire::Refusal> outcome;
+    std::variant<JoinedLauncher, wire::Refusal> outcome;
     database.change([&](Ledger& ledger) { outcome = try_admit(ledger, hello, terms); });
     return outcome;
 }

@@ -35,7 +35,7 @@ struct HeldClaim {
     Resources resources = Resources();
 };
 
-struct Admission {
+struct JoinedLauncher {
     LauncherSession session;
     Offer offer;  ///< Its `longest_task` is counted from now.
     std::vector<HeldClaim> claims;
@@ -49,8 +49,8 @@ struct LeaseTerms {
 };
 
 /// Checks the secret, opens a session, and takes back the claims that never reached the launcher.
-[[nodiscard]] std::variant<Admission, wire::Refusal> admit(Database& database, const wire::Hello& hello,
-                                                           const LeaseTerms& terms);
+[[nodiscard]] std::variant<JoinedLauncher, wire::Refusal> admit(Database& database, const wire::Hello& hello,
+                                                                const LeaseTerms& terms);
 
 /// A launcher's guard has said that the launcher and all its tasks are dead (launcher/node/guard.hpp).
 void confirm_death(Database& database, const wire::Hello& hello);

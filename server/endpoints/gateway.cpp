@@ -119,7 +119,8 @@ gram::HttpRequest Gateway::protocol_request(const gram::HttpHandler& protocol, R
             .headers = request.headers};
 }
 
-Admission Gateway::admission_for(Request& request, const RequestIdentity& sender, store::Database& database) {
+BodyPermit Gateway::body_permit_for(Request& request, const RequestIdentity& sender,
+                                    store::Database& database) {
     if (const auto& auth_error = sender.auth_error()) {
         sender.audit_failure(*auth_error);
         const std::string words =
@@ -150,7 +151,7 @@ void Gateway::admit(Request request, const Admit& admit) {
     workers_.submit(client, [this, request = std::move(request), admit](store::Database& database) mutable {
         const RequestIdentity sender{authenticator_, anonymous_limit_, request, database,
                                      protocol_name(request)};
-        if (const auto error = failure_of([&] { admit(admission_for(request, sender, database)); })) {
+        if (const auto error = failure_of([&] { admit(body_permit_for(request, sender, database)); })) {
             sender.audit_failure(*error);
             admit({.limit = -1, .refusal = refusal(request, *error)});
         }

@@ -42,8 +42,8 @@ private:
     [[nodiscard]] HttpHandlers handlers();
     void on_hint(const db::Hint& hint);
     void admit(Request request, const Admit& admit);
-    [[nodiscard]] Admission admission_for(Request& request, const RequestIdentity& sender,
-                                          store::Database& database);
+    [[nodiscard]] BodyPermit body_permit_for(Request& request, const RequestIdentity& sender,
+                                             store::Database& database);
     void handle(Request request, const Respond& respond);
     void serve(Request& request, RequestIdentity& sender, store::Database& database, const Respond& respond);
     void wait(const Requester& requester, const Peer& peer, api::WaitRequest request, const Respond& respond);

@@ -79,7 +79,7 @@ using BodyReceiver = std::function<void(std::string piece, bool is_last,
 
 /// How large a request's body may be, and the answer if it is larger. With a negative limit that is the
 /// answer in any case.
-struct Admission {
+struct BodyPermit {
     std::int64_t limit = 0;
     Response refusal;
     BodyReceiver receiver{};  ///< If this is set, it gets the body, and answers in place of the handler.
@@ -87,7 +87,7 @@ struct Admission {
 
 // Call each once, from any thread.
 using Respond = std::function<void(Response)>;
-using Admit = std::function<void(Admission)>;
+using Admit = std::function<void(BodyPermit)>;
 
 /// Both run on the loop's thread, and must not block.
 struct HttpHandlers {

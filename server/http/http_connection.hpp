@@ -152,11 +152,11 @@ private:
         if (error) return on_bad_request(error);
         const bool is_small =
             !parser_->chunked() && parser_->content_length().value_or(0) <= limits::anonymous_request_bytes;
-        if (is_small) return on_admission({.limit = limits::anonymous_request_bytes});
-        state_->handlers.admit(head(), then_on_loop(&HttpConnection::on_admission));
+        if (is_small) return on_body_permit({.limit = limits::anonymous_request_bytes});
+        state_->handlers.admit(head(), then_on_loop(&HttpConnection::on_body_permit));
     }
 
-    void on_admission(Admission admission) {
+    void on_body_permit(BodyPermit admission) {
         constexpr std::uint64_t slowest_bytes_a_second = 100'000;
         const std::uint64_t size = parser_->content_length().value_or(0);
         refusal_ = std::move(admission.refusal);

@@ -15,7 +15,7 @@
 namespace htcgrid::node {
 
 /// The node's cache of input files, and the tasks that wait for them. Pieces are requested one at a time.
-class Staging {
+class InputCache {
 public:
     struct Outcome {
         std::vector<Task> ready;
@@ -23,7 +23,7 @@ public:
         std::string cause;
     };
 
-    explicit Staging(fs::path scratch) : scratch_{std::move(scratch)} {}
+    explicit InputCache(fs::path scratch) : scratch_{std::move(scratch)} {}
 
     /// Returns the task if all its files are cached, and otherwise keeps it until they are.
     [[nodiscard]] std::optional<Task> add(Task task);

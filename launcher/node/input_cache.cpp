@@ -1,4 +1,4 @@
-#include "launcher/node/staging.hpp"
+#include "launcher/node/input_cache.hpp"
 
 #include <fcntl.h>
 
@@ -16,7 +16,7 @@ constexpr std::int64_t most_cached_bytes = 8 * gibibyte;
 
 }  // namespace
 
-bool Staging::lacks_nothing(Waiting& waiting) {
+bool InputCache::lacks_nothing(Waiting& waiting) {
     for (; !waiting.missing.empty(); waiting.missing.pop_back()) {
         const auto found = cached_.find(waiting.missing.back());
         if (found == cached_.end()) return false;
@@ -31,7 +31,7 @@ bool Staging::lacks_nothing(Waiting& waiting) {
     return true;
 }
 
-std::optional<Task> Staging::add(Task task) {
+std::optional<Task> InputCache::add(Task task) {
     Waiting waiting{std::move(task)};
     waiting.missing = waiting.task.digests();
     if (const auto& input = waiting.task.spec->inline_input; input && !input->digest.empty()) {
@@ -43,7 +43,7 @@ std::optional<Task> Staging::add(Task task) {
     return std::nullopt;
 }
 
-std::vector<AttemptKey> Staging::remove_if(const std::function<bool(const AttemptKey&)>& is_unwanted) {
+std::vector<AttemptKey> InputCache::remove_if(const std::function<bool(const AttemptKey&)>& is_unwanted) {
     std::vector<AttemptKey> removed;
     waiting_.remove_if([&](const Waiting& waiting) {
         if (!is_unwanted(waiting.task.key)) return false;
@@ -53,11 +53,11 @@ std::vector<AttemptKey> Staging::remove_if(const std::function<bool(const Attemp
     return removed;
 }
 
-void Staging::for_each(const std::function<void(const Task&)>& visit) const {
+void InputCache::for_each(const std::function<void(const Task&)>& visit) const {
     for (const Waiting& waiting : waiting_) visit(waiting.task);
 }
 
-std::optional<wire::PieceRequest> Staging::next_request() {
+std::optional<wire::PieceRequest> InputCache::next_request() {
     if (requested_for_ || waiting_.empty()) return std::nullopt;
     const Waiting& first = waiting_.front();
     if (!download_ || download_->digest != first.missing.back())
@@ -71,7 +71,7 @@ std::optional<wire::PieceRequest> Staging::next_request() {
     return request;
 }
 
-void Staging::link(const std::string& digest, const wire::FilePiece& piece, JobId job) {
+void InputCache::link(const std::string& digest, const wire::FilePiece& piece, JobId job) {
     std::error_code ignored;
     may_see_store_ = ::access(piece.path().c_str(), R_OK) == 0 &&
                      std::cmp_equal(fs::file_size(piece.path(), ignored), piece.file_size()) &&
@@ -79,7 +79,7 @@ void Staging::link(const std::string& digest, const wire::FilePiece& piece, JobI
     if (may_see_store_) cached_[digest] = {.job = job, .is_link = true};
 }
 
-void Staging::store(Download& download, const wire::FilePiece& piece, JobId job) {
+void InputCache::store(Download& download, const wire::FilePiece& piece, JobId job) {
     if (piece.denied()) refuse("the dispatcher would not send an input file");
     if (!piece.path().empty()) return link(download.digest, piece, job);
     const fs::path draft = scratch_ / "download";
@@ -96,7 +96,7 @@ void Staging::store(Download& download, const wire::FilePiece& piece, JobId job)
     cached_bytes_ += download.size;
 }
 
-Staging::Outcome Staging::receive(const wire::FilePiece& piece) {
+InputCache::Outcome InputCache::receive(const wire::FilePiece& piece) {
     Outcome outcome;
     const auto job = std::exchange(requested_for_, std::nullopt);
     if (!job || !download_) return outcome;
@@ -121,13 +121,13 @@ Staging::Outcome Staging::receive(const wire::FilePiece& piece) {
     return outcome;
 }
 
-void Staging::rewind() {
+void InputCache::rewind() {
     requested_for_.reset();
     is_checking_ = false;
     note_purge();
 }
 
-std::optional<wire::CacheCheck> Staging::next_check() {
+std::optional<wire::CacheCheck> InputCache::next_check() {
     if (is_checking_ || !std::exchange(is_check_due_, false) || cached_.empty()) return std::nullopt;
     is_checking_ = true;
     std::set<JobId> jobs;
@@ -137,7 +137,7 @@ std::optional<wire::CacheCheck> Staging::next_check() {
     return check;
 }
 
-void Staging::receive(const wire::CacheReply& reply, const std::set<std::string>& needed) {
+void InputCache::receive(const wire::CacheReply& reply, const std::set<std::string>& needed) {
     is_checking_ = false;
     const std::set<std::int64_t> purged{reply.purged_jobs().begin(), reply.purged_jobs().end()};
     evict_if([&](const std::string& digest, const CachedFile& file) {
@@ -145,11 +145,11 @@ void Staging::receive(const wire::CacheReply& reply, const std::set<std::string>
     });
 }
 
-bool Staging::needs_eviction() const {
+bool InputCache::needs_eviction() const {
     return cached_bytes_ > most_cached_bytes || has_new_inline_input_;
 }
 
-void Staging::evict_all_but(const std::set<std::string>& digests) {
+void InputCache::evict_all_but(const std::set<std::string>& digests) {
     const bool is_overfull = cached_bytes_ > most_cached_bytes;
     evict_if([&](const std::string& digest, const CachedFile&) {
         return !digests.contains(digest) && (is_overfull || inline_inputs_.contains(digest));
@@ -158,7 +158,7 @@ void Staging::evict_all_but(const std::set<std::string>& digests) {
     has_new_inline_input_ = false;
 }
 
-void Staging::evict_if(const std::function<bool(const std::string&, const CachedFile&)>& is_unwanted) {
+void InputCache::evict_if(const std::function<bool(const std::string&, const CachedFile&)>& is_unwanted) {
     std::erase_if(cached_, [&](const auto& entry) {
         if (!is_unwanted(entry.first, entry.second)) return false;
         ::unlink(cached_file(scratch_, entry.first).c_str());
