@@ -51,7 +51,7 @@ void read_omitted(Site& site, Text text) {
     for (Text name : comma_list(lower_case(text))) site.omitted.push_back(name);
 }
 
-void check_count(const char* key, std::optional<int> count, int least, int most) {
+void check_setting(const char* key, std::optional<int> count, int least, int most) {
     if (count && (*count < least || *count > most))
         refuse("{} must be a number from {} to {}", key, least, with_commas(most));
 }
@@ -103,14 +103,14 @@ void check_values(const Site& site) {
     check_host("front", site.front);
     if (site.bandwidth.value_or(1) < 1) refuse("bandwidth must be above 0");
     if (trim(site.mpiexec).empty()) refuse("mpiexec must be a command");
-    check_count("nodes", site.nodes, 1, limits::nodes);
-    check_count("cores", site.cores, 1, limits::slots);
-    check_count("gpus", site.gpus, 0, limits::slots);
+    check_setting("nodes", site.nodes, 1, limits::nodes);
+    check_setting("cores", site.cores, 1, limits::slots);
+    check_setting("gpus", site.gpus, 0, limits::slots);
     if (site.resources[gpu_resource] != 0) refuse("the GPUs have a setting of their own");
     check_offered(site.offered());
-    check_count("max_partitions", site.max_partitions, 1, limits::partitions);
-    check_count("max_per_user", site.max_per_user, 1, limits::partitions);
-    check_count("max_nodes", site.max_nodes, 1, limits::nodes);
+    check_setting("max_partitions", site.max_partitions, 1, limits::partitions);
+    check_setting("max_per_user", site.max_per_user, 1, limits::partitions);
+    check_setting("max_nodes", site.max_nodes, 1, limits::nodes);
     check_duration("time", site.time, 10s, limits::time);
     check_duration("idle", site.idle, 0s, limits::time);
     check_duration("fill", site.fill, 0s, limits::time);
