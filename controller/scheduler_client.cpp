@@ -278,10 +278,8 @@ Argv SchedulerClient::launcher_words(const SiteInfo& site, const PartitionInfo& 
     if (!site_.traits().tells_cores || (site_.takes_whole_nodes && site_.cores) ||
         (site.rules.has_threads && !site_.cores))
         add({"--slots", std::to_string(partition.cores)});
-    add(resource_options(site_.resources));
     // A scheduler that was not asked for the GPUs does not say which are ours.
-    if (site_.omits("gpus") && site_.gpus > 0)
-        add({"--resource", fmt::format("{}={}", gpu_resource, site_.gpus)});
+    add(resource_options(site_.omits(gpu_resource) ? site_.offered() : site_.resources));
     if (!owner) add({"--shared"});
     if (partition.placement == Placement::own) add({"--lead"});
     // Ranks on the other nodes must see the task's files too.

@@ -27,7 +27,7 @@ CORE = (
     "schemas/launcher.proto",
     "schemas/shepherd.proto",
 )
-FRONT_ENDS = r"gram5?|globus|rsl|dag(man)?|(ht)?condor|farms?|campaigns?"
+FRONT_ENDS = r"gram5?|globus|rsl|dag(s|man)?|(ht)?condor|farms?|campaigns?"
 SCHEDULERS = r"slurmd?|sbatch|squeue|qsub|(open)?pbs|torque|cobalt|gridengine|grid engine|sge"
 # Drivers run in the controller. These are the parts of them that other programs need.
 PARTS_OF_DRIVERS = (

@@ -25,15 +25,19 @@ Owned<addrinfo, freeaddrinfo> look_up(const Address& address) {
 
 }  // namespace
 
-Address parse_address(std::string_view text) {
+std::optional<Address> try_parse_address(std::string_view text) {
     const std::size_t colon = text.rfind(':');
     const auto port = to_integer<std::uint16_t>(text.substr(colon + 1));
     std::string_view host = text.substr(0, colon);
     if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-    if (colon == std::string_view::npos || !port || host.empty()) {
-        refuse("{} is not an address", quote(text), Remedy{"write HOST:PORT"});
-    }
-    return {.host = std::string{host}, .port = *port};
+    if (colon == std::string_view::npos || !port || host.empty()) return std::nullopt;
+    return Address{.host = std::string{host}, .port = *port};
+}
+
+Address parse_address(std::string_view text) {
+    std::optional<Address> address = try_parse_address(text);
+    if (!address) refuse("{} is not an address", quote(text), Remedy{"write HOST:PORT"});
+    return std::move(*address);
 }
 
 std::string to_string(const Address& address) {

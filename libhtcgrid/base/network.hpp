@@ -28,6 +28,7 @@ struct Address {
 
 /// Parses "HOST:PORT" or "[IPV6]:PORT".
 [[nodiscard]] Address parse_address(std::string_view text);
+[[nodiscard]] std::optional<Address> try_parse_address(std::string_view text);
 [[nodiscard]] std::string to_string(const Address& address);
 
 /// An IPv4 address is held as IPv6 maps it, so that both spellings are equal.

@@ -4,6 +4,7 @@
 
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/network.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
 
@@ -132,10 +133,10 @@ std::map<std::string, std::string> peer_variables(const Gang& gang, const GangMe
     std::map<std::string, std::string> variables{{"HTCGRID_COMPONENT", member.name}, {"HTCGRID_PEERS", ""}};
     for (const GangMember& other : gang.members) {
         const MemberAllocation allocation = other.allocation.value_or(MemberAllocation{});
-        const std::size_t colon = allocation.contact.rfind(':');
+        const Address contact = try_parse_address(allocation.contact).value_or(Address{allocation.contact});
         const std::map<std::string, std::string> facts{
-            {"HOST", replace_all(replace_all(allocation.contact.substr(0, colon), "[", ""), "]", "")},
-            {"PORT", colon == std::string::npos ? "" : allocation.contact.substr(colon + 1)},
+            {"HOST", contact.host},
+            {"PORT", contact.port == 0 ? "" : std::to_string(contact.port)},
             {"PROCESSES", std::to_string(other.processes)},
             {"SITE", allocation.site}};
         for (const auto& [fact, value] : facts) {

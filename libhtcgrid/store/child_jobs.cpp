@@ -108,7 +108,7 @@ public:
     void submit(const std::string& owner, const SubmitSettings& settings) {
         db::Connection& connection = database_.connection();
         if (connection.run(sql::measure_depth, job_).front().next<int>() >= limits::workflow_depth)
-            refuse("sub-DAGs are nested deeper than the limit of {}", limits::workflow_depth);
+            refuse("workflows are nested deeper than the limit of {}", limits::workflow_depth);
         const TaskPage page = task_page(connection, owner, job_, {.from = index_, .limit = 1});
         auto child =
             api::parse_request<JobDescription>(read_child_spec(connection, job_, index_, due_.attempt));

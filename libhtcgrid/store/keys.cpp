@@ -10,8 +10,8 @@
 #include "libhtcgrid/model/work_digest.hpp"
 #include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/store/specs.hpp"
+#include "schemas/launcher.pb.h"
 #include "schemas/submit.sql.hpp"
-#include "schemas/workflow.pb.h"
 
 namespace htcgrid::store {
 namespace {
