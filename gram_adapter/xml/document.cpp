@@ -115,14 +115,15 @@ void Document::check_element(pugi::xml_node element, int depth) const {
     for (const pugi::xml_node child : elements_in(element)) check_element(child, depth + 1);
 }
 
-void Document::refuse_at(pugi::xml_node node, std::string_view problem) const {
-    refuse_at(std::max<std::ptrdiff_t>(node.offset_debug(), 0), problem);
+void Document::refuse_at(pugi::xml_node node, std::string_view problem, const Remedy& remedy) const {
+    refuse_at(std::max<std::ptrdiff_t>(node.offset_debug(), 0), problem, remedy);
 }
 
-void Document::refuse_at(std::size_t offset, std::string_view problem) const {
+void Document::refuse_at(std::size_t offset, std::string_view problem, const Remedy& remedy) const {
     const char line_end = text_.find('\n') == std::string::npos ? '\r' : '\n';
     refuse("{}, line {}: {}", source_,
-           1 + std::ranges::count(std::string_view{text_}.substr(0, offset), line_end), problem);
+           1 + std::ranges::count(std::string_view{text_}.substr(0, offset), line_end), problem,
+           Remedy{remedy});
 }
 
 }  // namespace htcgrid::xml

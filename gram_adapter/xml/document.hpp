@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "libhtcgrid/base/fail.hpp"
+
 namespace htcgrid::xml {
 
 /// An XML document from an untrusted source. It must be well formed, within the limits, and without a DTD.
@@ -15,10 +17,12 @@ public:
     [[nodiscard]] pugi::xml_node root() const { return tree_.document_element(); }
 
     /// Throws an Error with the message "SOURCE, line N: PROBLEM".
-    [[noreturn]] void refuse_at(pugi::xml_node node, std::string_view problem) const;
+    [[noreturn]] void refuse_at(pugi::xml_node node, std::string_view problem,
+                                const Remedy& remedy = Remedy{""}) const;
 
 private:
-    [[noreturn]] void refuse_at(std::size_t offset, std::string_view problem) const;
+    [[noreturn]] void refuse_at(std::size_t offset, std::string_view problem,
+                                const Remedy& remedy = Remedy{""}) const;
     void check_characters() const;
     void parse(unsigned options);
     void check_references() const;

@@ -156,15 +156,15 @@ private:
         state_->handlers.admit(head(), then_on_loop(&HttpConnection::on_body_permit));
     }
 
-    void on_body_permit(BodyPermit admission) {
+    void on_body_permit(BodyPermit permit) {
         constexpr std::uint64_t slowest_bytes_a_second = 100'000;
         const std::uint64_t size = parser_->content_length().value_or(0);
-        refusal_ = std::move(admission.refusal);
-        if (std::cmp_greater(size, admission.limit)) return write(std::move(refusal_));
+        refusal_ = std::move(permit.refusal);
+        if (std::cmp_greater(size, permit.limit)) return write(std::move(refusal_));
         if (parser_->is_done()) return on_body({});
-        receiver_ = std::move(admission.receiver);
+        receiver_ = std::move(permit.receiver);
         if (!receiver_) parser_->get().body().reserve(size);
-        parser_->body_limit(admission.limit);
+        parser_->body_limit(permit.limit);
         parser_->eager(true);
         await_client(request_timeout + std::chrono::seconds{receiver_ ? 0 : size / slowest_bytes_a_second});
         if (!boost::beast::iequals(parser_->get()[http::field::expect], "100-continue")) return read_body({});
