@@ -113,7 +113,7 @@ def test_two_hosts_submit_at_once_and_lose_nothing_when_either_is_killed(boot, l
     first.crash()
     second.crash()
     survivor = boot("login2", locks).grid
-    assert "If that host is gone" in survivor.refusal("up", status=3)
+    assert "if that host is gone" in survivor.refusal("up", status=3)
     survivor.cli("up", "--take-over")
     survivor.cli("wait", *acknowledged())
     assert {job: survivor.text("cat", job) for job in acknowledged()} == acknowledged()
