@@ -1597,7 +1597,7 @@ components:
         staging: {$ref: '#/components/schemas/Staging'}
         shell: {$ref: '#/components/schemas/Bytes'}
         inherited: {$ref: '#/components/schemas/Words'}
-        sources:
+        sources: &sources
           type: array
           description: The job's scripts and programs. One that two submissions of a `key` list must be the same.
           maxItems: 1000000
@@ -1946,6 +1946,7 @@ components:
         parameters: *parameters
         replace: {$ref: '#/components/schemas/Bytes'}
         varying_resources: *varying_resources
+        sources: *sources
         added_by:
           type: object
           nullable: true

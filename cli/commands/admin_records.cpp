@@ -18,10 +18,6 @@ void check_period(const auto& query) {
         refuse("--until is not later than --since; a duration such as 7d counts back from now");
 }
 
-std::string or_dash(const std::string& text) {
-    return text.empty() ? "-" : text;
-}
-
 TableRow audit_row(const AuditEntry& entry) {
     const bool names_owner = !entry.owner.empty() && entry.owner != entry.account;
     return {format_time(entry.at),

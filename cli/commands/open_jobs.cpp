@@ -48,7 +48,8 @@ NewTasks as_new_tasks(JobDescription job, const SubmitOptions& options) {
                    .inherited = std::move(job.inherited),
                    .parameters = std::move(job.parameters),
                    .replace = job.replace,
-                   .varying_resources = job.varying_resources};
+                   .varying_resources = job.varying_resources,
+                   .sources = std::move(job.sources)};
     tasks.defaults.name = job.name;
     tasks.defaults.inputs = std::move(job.inputs);
     keep_restated_defaults(tasks.defaults, options);
@@ -68,7 +69,7 @@ int submit_into(SubmitOptions options) {
     if (target.index) refuse("--into takes a job, and {} is a task", to_string(target));
     options.is_into_own_job = api::is_own_job(target.job);
     Submission submission = submission_from_options(options, gateway);
-    submission.has_sources = true;  // An addition does not keep them.
+    submission.has_sources = options.job.key.empty();  // Without a key, an addition has no use for them.
     if (!submission.is_dry_run) complete_submission(gateway, submission, options);
     // A task's credential lets it add to its job, but not read the job.
     if (!submission.is_dry_run && !options.is_into_own_job)

@@ -55,9 +55,8 @@ void show_until_quit(api::Gateway& gateway, Dashboard& dashboard, Duration inter
 int top(const TopCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
     if (command.json) {
-        const api::JobList list{jobs_to_show(gateway, file_canvas.rows)};
         print_line(
-            fmt::format(R"({{"info":{},{})", api::to_json(gateway.info()), api::to_json(list).substr(1)));
+            api::to_json(api::OverviewWithJobs{gateway.info(), jobs_to_show(gateway, file_canvas.rows)}));
         return exit_success;
     }
     Dashboard dashboard;

@@ -8,10 +8,6 @@
 namespace htcgrid::cli {
 namespace {
 
-std::string or_dash(const std::string& text) {
-    return text.empty() ? "-" : text;
-}
-
 std::string in_whole_seconds(std::optional<Duration> time) {
     return time ? format_duration(std::chrono::floor<std::chrono::seconds>(std::max(*time, Duration{})))
                 : "-";

@@ -34,6 +34,10 @@ void note(std::string_view line) {
     static_cast<void>(try_write(STDERR_FILENO, std::string{line} + '\n'));
 }
 
+std::string or_dash(const std::string& text) {
+    return text.empty() ? "-" : text;
+}
+
 std::string format_table(const std::vector<TableRow>& rows) {
     std::vector<std::size_t> widths;
     for (const TableRow& row : rows) {

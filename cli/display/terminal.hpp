@@ -20,6 +20,8 @@ using TableRow = std::vector<std::string>;
 
 /// Makes each column as wide as its widest cell. Cells are made printable.
 [[nodiscard]] std::string format_table(const std::vector<TableRow>& rows);
+/// Returns "-" for an empty cell.
+[[nodiscard]] std::string or_dash(const std::string& text);
 
 /// Returns the first `count` characters of valid UTF-8.
 [[nodiscard]] std::string_view first_characters(std::string_view utf8, std::size_t count);

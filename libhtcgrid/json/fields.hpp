@@ -82,6 +82,7 @@ namespace api {
 BOOST_DESCRIBE_STRUCT(PoolList, (), (resources))
 BOOST_DESCRIBE_STRUCT(PoolRequest, (), (amount))
 BOOST_DESCRIBE_STRUCT(Submitted, (), (id, created, reused))
+BOOST_DESCRIBE_STRUCT(OverviewWithJobs, (), (info, jobs))
 BOOST_DESCRIBE_STRUCT(JobList, (), (jobs))
 BOOST_DESCRIBE_STRUCT(ListingRequest, (), (jobs, names, states, ended_within, from))
 BOOST_DESCRIBE_STRUCT(ListedTasks, (), (indices, state, reason, attempt))

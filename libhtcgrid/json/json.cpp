@@ -32,6 +32,7 @@ template std::string to_json(const StreamFiles&);
 template std::string to_json(const JobDescription&);
 template std::string to_json(const JobGraph&);
 template std::string to_json(const JobList&);
+template std::string to_json(const OverviewWithJobs&);
 template std::string to_json(const JobStatus&);
 template std::string to_json(const JobSummary&);
 template std::string to_json(const Link&);

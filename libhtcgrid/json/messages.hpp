@@ -42,6 +42,12 @@ struct AddedTasks {
     bool created = false;  ///< It is false if these tasks had been added before.
 };
 
+/// What `htcgrid top --json` prints.
+struct OverviewWithJobs {
+    Overview info;
+    std::vector<JobStatus> jobs;
+};
+
 struct JobList {
     std::vector<JobStatus> jobs;
 };

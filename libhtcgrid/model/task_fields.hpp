@@ -62,7 +62,7 @@ struct MoreMembers<JobDescription> {
 
 BOOST_DESCRIBE_STRUCT(NewTasks, (),
                       (defaults, array, lines, commands, tasks, hold, key, inherited, request_id, added_by,
-                       parameters, replace, varying_resources))
+                       parameters, replace, varying_resources, sources))
 BOOST_DESCRIBE_STRUCT(AddingTask, (), (index, attempt))
 
 template <>

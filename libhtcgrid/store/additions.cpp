@@ -12,6 +12,7 @@
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/add_tasks.hpp"
 #include "libhtcgrid/store/gangs.hpp"
+#include "libhtcgrid/store/keys.hpp"
 #include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
@@ -98,6 +99,7 @@ JobDescription describe_addition(JobId job, SharedSpec shared, NewTasks& request
     tasks.varying_resources = request.varying_resources;
     tasks.hold = request.hold;
     tasks.key = request.key;
+    if (!request.key.empty()) tasks.sources = std::move(request.sources);
     tasks.name.clear();
     sort_out_variables(tasks, shared, request);
     if (is_one_task && !has_program) refuse("the new task names no program to run");
@@ -181,7 +183,14 @@ private:
         if (const db::Rows rows = connection_.run(sql::find_addition_by_key, place_.job, key_);
             !rows.empty()) {
             std::string fingerprint;
-            rows.front().read(earlier.first, earlier.last, fingerprint);
+            std::string sources;
+            rows.front().read(earlier.first, earlier.last, fingerprint, sources);
+            if (const auto name = changed_source(parse_sources(sources), tasks_.sources)) {
+                fail(ErrorKind::conflict,
+                     "key {} belongs to task {}, which runs something else: {} has changed since",
+                     quote(request_.key), to_string(Target{place_.job, earlier.first}), quote(*name),
+                     Remedy{"use another key"});
+            }
             if (fingerprint == fingerprint_) return earlier;
             fail(ErrorKind::conflict, "{} belongs to task {}, which runs something else",
                  request_.key.empty() ? "the request_id" : "key " + quote(request_.key),
@@ -261,7 +270,7 @@ private:
                          adder ? std::optional{adder->attempt} : std::nullopt,
                          job.has_details || features.has_details, job.has_task_groups,
                          job.has_retries || features.has_retries, features.is_workflow,
-                         !tasks_.parameters.empty());
+                         !tasks_.parameters.empty(), db::bytea(stored_sources(tasks_)));
     }
 
     db::Connection& connection_;

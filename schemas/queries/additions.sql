@@ -2,7 +2,7 @@
 
 -- name: find_addition_by_key
 -- The lock is a write, so our answer waits for a synchronous standby even if the addition's own commit did not.
-select first_index, last_index, fingerprint from addition where key = $2 and job_id + 0 = $1 for key share;
+select first_index, last_index, fingerprint, sources from addition where key = $2 and job_id + 0 = $1 for key share;
 
 -- name: repeat_addition
 -- Gives to the attempt $5 of task $4 the first addition of the same work that only earlier attempts have made.
@@ -42,4 +42,4 @@ with marked as (
     update job set has_additions = true, has_details = $10, has_task_groups = $11, has_retries = $12,
                    is_workflow = is_workflow or $13, has_parameters = has_parameters or $14
     where id = $1)
-insert into addition values ($1, $2, $3, $4, $5, $6, $7, $8, $9);
+insert into addition values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $15);

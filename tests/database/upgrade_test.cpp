@@ -3,6 +3,7 @@
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/store/specs.hpp"
+#include "libhtcgrid/upgrade/old_forms.hpp"
 #include "libhtcgrid/upgrade/old_rows.hpp"
 #include "schemas/migrations.hpp"
 #include "schemas/schema9.pb.h"
@@ -37,6 +38,9 @@ void store_as_schema_9(Rig& rig, const schema9::Command& command, const schema9:
         select 'ann', '', '', 1, 0, 0, 3, i = 1, false, false, i = 1, case i when 1 then 450 else 1 end
         from generate_series(1, 450) as i;
         insert into output_chunk values (1, 3, 1, 3, 0, 'hunter2'), (1, 1, 1, 1, 0, 'out'), (1, 2, 1, 3, 0, 'file');
+        insert into attempt (job_id, task_index, number, launcher_id, ended_at, detail)
+        values (1, 1, 1, 1, now(), 'it unfolded into 3 tasks'), (1, 1, 2, 1, now(), 'its standard error is in /a b'),
+               (1, 1, 3, 1, now(), null);
         insert into grid_job (key, owner, subject, description) values ('key', 'ann', '', 'hunter2'))");
     connection.run({"old_commands", "insert into job_command select id, $1 from job"},
                    db::bytea(command.SerializeAsString()));
@@ -108,6 +112,18 @@ BOOST_AUTO_TEST_CASE(rows_of_schema_9_are_converted_and_sealed_once) {
     BOOST_TEST((child.tasks.at(0).retries == 2 && child.tasks.at(0).environment.at("PASSWORD") == password));
     BOOST_TEST(number_from("select count(*) from output_chunk where data in ('out', 'file')") == 2);
     BOOST_TEST(store::read_description(upgraded, store::GridJobId{1}) == password);
+
+    BOOST_TEST(number_from("select sum(number) from attempt where submits_child_job") == 1);
+    BOOST_TEST(number_from("select sum(number) from attempt where stderr_path = '/a b'") == 2);
+}
+
+BOOST_AUTO_TEST_CASE(a_batch_script_of_schema_9_gets_its_label) {
+    schema9::Command command;
+    for (const char* const word : {"/bin/sh", "-c", "htcgrid_script=$(mktemp) || exit"})
+        command.add_arguments(word);
+    BOOST_TEST((upgrade::converted_job(command, {}).defaults.command_label == "a batch script"));
+    command.mutable_arguments()->RemoveLast();
+    BOOST_TEST(upgrade::converted_job(command, {}).defaults.command_label.value_or("").empty());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

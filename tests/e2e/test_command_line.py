@@ -284,6 +284,8 @@ def test_the_api_refuses_bad_requests_and_carries_on(grid):
     ]:
         code, reply = grid.api(method, path, body)
         assert (code, sorted(reply)) == (status, ["cause", "error", "kind", "remedy", "subject"]), path
+    _, reply = grid.api("POST", "/v1/jobs", {"tasks": [{"command": ["a\0"]}]})
+    assert (reply["subject"], reply["remedy"]) == ("task 1", "remove it") and "NUL byte" in reply["cause"]
     connection = UnixConnection(grid.home / "run" / "api.sock")
     connection.request("POST", "/v1/jobs", headers={"Content-Length": str(256 * 2**20 + 1)})
     assert "limit of 256M" in json.load(connection.getresponse())["error"]

@@ -435,7 +435,7 @@ TASK = {
 }
 RANGE = {"path": "/nowhere", "offset": 0, "size": 1, "stamp": "1 1.0"}
 FIRST_TASK = {"name": "a", "shell": "true", "stdin_digest": DIGEST}
-ADDITION = {"hold": True, "key": "", "inherited": ["A"], "request_id": ""}
+ADDITION = {"hold": True, "key": "", "inherited": ["A"], "request_id": "", "sources": [SOURCE]}
 OUTPUT_FILE = dict(index=1, attempt=1, part=3, name="a", size=1, executable=False, succeeded=True)
 LEG = {
     **{"number": 1, "state": "saved", "started": 1, "stops": 3, "ended": 2, "from": 0, "reached": 1},

@@ -300,3 +300,22 @@ def test_python_reads_a_table_that_was_saved_with_a_byte_order_mark(client):
 def test_a_command_is_not_taken_for_a_batch_script_because_of_its_text(grid):
     job = grid.submit("--hold", "--", "echo", "htcgrid_script=1")
     assert "echo htcgrid_script=1" in grid.text("status", job)
+
+
+def test_an_addition_with_a_key_is_refused_once_its_script_has_changed(grid, client):
+    job = client.open_job(shell=True)
+    by_command = ("submit", "--into", job.id, "--key", "a", "--", "sh", "s.sh")
+    grid.write({"s.sh": "echo 1"})
+    assert grid.text(*by_command) == grid.text(*by_command)
+    assert job.add([{"command": "sh s.sh"}], key="b") == job.add([{"command": "sh s.sh"}], key="b")
+    grid.write({"s.sh": "echo 2"})
+    assert "'s.sh' has changed since" in grid.refusal(*by_command)
+    with pytest.raises(htcgrid.Error, match="'s.sh' has changed since"):
+        job.add([{"command": "sh s.sh"}], key="b")
+
+
+def test_a_script_that_is_edited_right_after_its_task_is_not_resumed(grid):
+    grid.cli("run", "--", "true")
+    for version in range(20):
+        grid.write({"s.sh": f"echo {version}"})
+        assert grid.text("run", "--array", "1-1", "--resume", "last", "--", "sh", "s.sh") == f"{version}\n"

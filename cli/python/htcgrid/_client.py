@@ -111,7 +111,7 @@ class Client:
         self._transport.destination.ensure_up()
         if locality == "here":
             check_no_old_outputs(self._transport, job)
-        return Job(self._transport, self._transport.post("/v1/jobs", job)["id"])
+        return Job(self._transport, self._transport.post("/v1/jobs", job)["id"], options.get("shell"))
 
 
 def describe_other_jobs(options: Mapping[str, Any]) -> dict[str, Any]:

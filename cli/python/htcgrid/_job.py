@@ -9,13 +9,16 @@ import warnings
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from ._bytes import to_json
 from ._description import describe_tasks, describe_update
 from ._errors import Error, Failed, IncompleteOutput
 from ._options import TaskSpec, Update
 from ._output import stderr_tail, read_outputs
 from ._own_job import add_to_own_job, is_own_job, lending_cores
 from ._records import Output, State, Status, Task, has_ended, read_status, read_task
+from ._sources import find_sources
 from ._transport import Transport
+from ._values import Values
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -28,8 +31,9 @@ HIGHEST_INDEX = 2**31 - 1
 class Job:
     """A job on a gateway, from `Client.submit`, `map` or `job`. It goes on if this program ends."""
 
-    def __init__(self, transport: Transport, id: int) -> None:
+    def __init__(self, transport: Transport, id: int, shell: bool | None = None) -> None:
         self._transport = transport
+        self._shell = shell
         self.id = id
 
     def __repr__(self) -> str:
@@ -43,7 +47,7 @@ class Job:
 
         A relative `cwd` starts at the current directory. Additions with the same `key` are one addition.
         """
-        return self._add(describe_tasks(tasks, self._start_of_paths(), shell=None), key)
+        return self._add(describe_tasks(tasks, self._start_of_paths(), self._shell), key)
 
     def close(self) -> None:
         """Lets an open job end once its tasks have."""
@@ -124,11 +128,22 @@ class Job:
     def _add(self, tasks: list[dict[str, Any]], key: str | None = None) -> range:
         # With an id, a request can be sent again.
         request = {"tasks": tasks, "key": key, "request_id": secrets.token_hex(16)}
+        if key and (is_own_job(self.id) or self._transport.destination.is_local):
+            request["sources"] = self._sources_of(tasks, key)
         if is_own_job(self.id):
             added = add_to_own_job(self.id, request)
         else:
             added = self._transport.post(self._path() + "/tasks", request)
         return range(added["first"], added["last"] + 1)
+
+    def _sources_of(self, tasks: list[dict[str, Any]], key: str) -> list[dict[str, object]]:
+        # A task's credential does not let it read its job, whose directory is usually the task's own.
+        if is_own_job(self.id):
+            directory = to_json(os.getcwdb())
+        else:
+            directory = self._transport.get(self._path(), {"work": 1})["work"]["directory"]
+        defaults = {"command": [], "shell": "", "container": None, "source_paths": [], "environment": []}
+        return find_sources({**defaults, "directory": directory, "key": key, "tasks": tasks}, Values())
 
     def _path(self, index: int | str | None = None) -> str:
         return f"/v1/jobs/{self.id}" if index is None else f"/v1/jobs/{self.id}.{self._index_of(index):d}"

@@ -233,10 +233,11 @@ struct NewTasks {
     /// added again.
     std::optional<AddingTask> added_by{};
 
-    // These three are as in JobDescription.
+    // These four are as in JobDescription.
     std::vector<ParameterTable> parameters{};
     std::string replace{};
     std::map<std::string, std::string> varying_resources{};
+    std::vector<SourceFile> sources{};
 };
 
 }  // namespace htcgrid
