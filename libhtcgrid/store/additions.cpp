@@ -99,7 +99,7 @@ JobDescription describe_addition(JobId job, SharedSpec shared, NewTasks& request
     tasks.varying_resources = request.varying_resources;
     tasks.hold = request.hold;
     tasks.key = request.key;
-    if (!request.key.empty()) tasks.sources = std::move(request.sources);
+    tasks.sources = std::move(request.sources);
     tasks.name.clear();
     sort_out_variables(tasks, shared, request);
     if (is_one_task && !has_program) refuse("the new task names no program to run");

@@ -81,7 +81,7 @@ def test_it_has_the_routes_of_the_server_and_says_who_may_use_them():
 def test_it_has_every_field_and_word_that_the_server_reads_or_writes():
     only_of_commands = set("FarmStatus FailedShard Exports StreamEvent TrialReport PageAddress".split())
     only_of_commands |= {"Finding", "Report", "SiteMatch", "LayoutReport", "ComponentPlace"}
-    only_of_commands |= {"ClusterInfo", "ClusterList", "CommandExports"}
+    only_of_commands |= {"ClusterInfo", "ClusterList", "CommandExports", "OverviewWithJobs"}
     text = source("libhtcgrid/json/fields.hpp") + source("libhtcgrid/model/task_fields.hpp")
     text += source("libhtcgrid/json/admin.cpp")
     text = (text + source("workflow/reports.cpp")).replace("ranks, named)", "ranks)")  # That is no field.
