@@ -213,7 +213,8 @@ def test_two_added_tasks_with_one_output_name_both_arrive_and_the_message_says_w
 def test_an_old_file_of_any_task_of_the_parent_is_found(grid):
     array = grid.submit("--hold", "--array", "1-2500", "--output", "part{}", "--", "touch", "part{}")
     grid.write({"part2400": "old\n"})
-    assert "'part2400' is older" in grid.refusal("submit", "--after-each", array, "--array", "1-2500", "--", "true")
+    pairs = ("--after-each", array, "--array", "1-2500")
+    assert "'part2400' is older" in grid.refusal("submit", *pairs, "--", "true")
     assert "'part2400' is older" in grid.refusal("submit", "--after", f"{array}.2400", "--", "true")
     grid.submit("--after", f"{array}.7", "--", "true")
 
