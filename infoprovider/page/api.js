@@ -11,10 +11,11 @@ let lastAnswerAt = performance.now();
 const unanswered = new Set();
 
 export class ApiError extends Error {
-    /** @param {string} kind As in schemas/openapi.yaml. @param {string} message */
-    constructor(kind, message) {
+    /** @param {string} kind As in schemas/openapi.yaml. @param {string} message @param {string} withoutRemedy */
+    constructor(kind, message, withoutRemedy = message) {
         super(message);
         this.kind = kind;
+        this.withoutRemedy = withoutRemedy;
     }
 }
 
@@ -57,7 +58,7 @@ async function send(method, path, body, wantsBytes = false) {
     // The same user may have logged in again in another tab.
     const stored = storedLogin();
     if (answer.kind !== "forbidden" || !sentWith || stored?.user !== sentWith.user || stored.token === sentWith.token)
-        throw new ApiError(answer.kind, answer.error);
+        throw new ApiError(answer.kind, answer.error, answer.cause);
     login = stored;
     return send(method, path, body, wantsBytes);
 }

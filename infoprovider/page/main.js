@@ -120,8 +120,8 @@ async function openLink(/** @type {URLSearchParams} */ link) {
     } catch (error) {
         if (!(error instanceof ApiError)) throw error;
         if (currentLogin()) return true;
-        // The page gives its own remedy, so drop the gateway's, which follows the colon.
-        showLoggedOut(format.capital(error.message.split(": ")[0]));
+        // The page gives its own remedy, so the gateway's is left out.
+        showLoggedOut(format.capital(error.withoutRemedy));
         return false;
     }
     return true;

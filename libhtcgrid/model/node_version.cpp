@@ -7,7 +7,7 @@
 namespace htcgrid {
 namespace {
 
-const std::string& version_in(const Attempt& attempt, const std::string& submitted) {
+std::string version_in(const Attempt& attempt, const std::string& submitted) {
     return attempt.version.empty() ? submitted : attempt.version;
 }
 
@@ -50,7 +50,7 @@ std::string executed_version(const std::string& submitted, std::span<const Attem
     std::string at_end = version_in(history.back(), submitted);
     for (const Attempt& attempt : std::views::reverse(history)) {
         if (!attempt.submits_child_job) continue;
-        const std::string& at_start = version_in(attempt, submitted);
+        const std::string at_start = version_in(attempt, submitted);
         // A child job may make some of its own files.
         if (at_start != at_end && !at_start.starts_with(incomplete_version_mark))
             return std::string{mixed_version};

@@ -46,7 +46,8 @@ api::Login open_link(db::Connection& connection, std::string_view code, bool is_
     const db::Rows rows = connection.run(sql::open_login, digest_of_secret(code, is_remote),
                                          digest_of_secret(login.token, is_remote), is_remote);
     if (rows.empty())
-        fail(ErrorKind::forbidden, "that link has been used, or has expired: 'htcgrid web' makes a new one");
+        fail(ErrorKind::forbidden, "that link has been used, or has expired",
+             Remedy{"'htcgrid web' makes a new one"});
     rows.front().read(login.user, login.expires);
     return login;
 }
@@ -54,7 +55,8 @@ api::Login open_link(db::Connection& connection, std::string_view code, bool is_
 std::string identify_login(db::Connection& connection, std::string_view token, bool is_remote,
                            Requester& requester) {
     const db::Rows rows = connection.run(sql::find_login, digest_of_secret(token, is_remote), is_remote);
-    if (rows.empty()) fail(ErrorKind::forbidden, "the login has ended: 'htcgrid web' makes a new link");
+    if (rows.empty())
+        fail(ErrorKind::forbidden, "the login has ended", Remedy{"'htcgrid web' makes a new link"});
     std::int64_t id = 0;
     std::string project;
     rows.front().read(requester.account, id, requester.subject, project);

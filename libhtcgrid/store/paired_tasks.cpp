@@ -1,6 +1,7 @@
 #include "libhtcgrid/store/paired_tasks.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/text.hpp"
@@ -20,6 +21,20 @@ std::string common_parameters(const Placeholders& one, const Placeholders& other
         if (std::ranges::count(other.names, name) > 0) text += fmt::format("{{{}}} ", name);
     }
     return text;
+}
+
+/// Lines that merely overlap, such as 2, 4, 8 after 1, 2, 4, are not the parent's in another order.
+bool has_only_names_of(const std::map<std::string, TaskIndex>& parent_names, const JobDescription& job) {
+    // The parent's further names have not been read.
+    const bool may_have_more = std::ssize(parent_names) >= most_compared;
+    std::set<std::string> seen;
+    bool are_all_its = true;
+    const auto visit = [&](const TaskValues& task) {
+        are_all_its = are_all_its && (may_have_more || parent_names.contains(task.name)) &&
+                      seen.insert(task.name).second;
+    };
+    for_each_task(job, visit, most_compared);
+    return are_all_its;
 }
 
 }  // namespace
@@ -52,6 +67,7 @@ void check_same_order(db::Connection& connection, JobId parent, const JobDescrip
     std::erase_if(spans, [](const TaskSpan& span) { return span.indices.first > most_compared; });
     for (TaskSpan& span : spans) span.indices.last = std::min(span.indices.last, most_compared);
     TaskReader{connection, parent}.for_each_page(spans, read_page);
+    if (uses_names && !has_only_names_of(index_by_values, job)) return;
 
     const auto check = [&](const TaskValues& task) {
         const auto twin = index_by_values.find(values_of(own, task));

@@ -24,7 +24,7 @@ void Authenticator::check_admitted(const Requester& requester, db::Connection& c
     if (!admits_ || admits_(requester.account)) return;
     fail(ErrorKind::forbidden,
          "the account {} is not in the group htcgrid-users, and so may not use this gateway",
-         quote(requester.account), Remedy{"ask its administrator"});
+         quote(requester.account), Remedy{"ask its administrator to run: usermod -aG htcgrid-users ACCOUNT"});
 }
 
 auth::Caller Authenticator::identify(const Request& request, bool is_within_limit, db::Connection& connection,

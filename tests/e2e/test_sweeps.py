@@ -194,10 +194,10 @@ def test_each_task_waits_only_for_its_own_in_the_other_job(grid):
 
 @pytest.mark.parametrize("option, row", [("--each-line", "%s\n"), ("--tasks", '{"name": "%s"}\n')])
 def test_lines_or_names_in_another_order_cannot_be_paired(grid, option, row):
-    grid.write({"ab": row % "a" + row % "b", "ba": row % "b" + row % "a", "cd": row % "c" + row % "d"})
+    grid.write({"ab": row % "a" + row % "b", "ba": row % "b" + row % "a", "bc": row % "b" + row % "c"})
     first = grid.submit(option, "ab", "--", "true")
     assert "same order" in grid.refusal("submit", option, "ba", "--after-each", first, "--", "true")
-    for rows in ("ab", "cd"):
+    for rows in ("ab", "bc"):
         grid.cli("run", option, rows, "--after-each", first, "--", "true")
 
 

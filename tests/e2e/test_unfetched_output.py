@@ -296,5 +296,6 @@ def test_python_does_not_read_an_old_file_in_place_of_a_parents_output(grid, mon
     await_end(grid, parent)
     with pytest.raises(htcgrid.Error, match="is older than the output"):
         read()
-    grid.cli("wait", parent)
+    fetcher = client.submit(f"htcgrid fetch {parent}", shell=True, after=client.job(parent), cwd=grid.work)
+    fetcher.wait()
     assert [output.text for output in read().output()] == ["new\n"]

@@ -18,6 +18,9 @@ TASKS_PER_PAGE = 10_000
 
 def check_no_old_outputs(transport: Transport, job: Mapping[str, Any]) -> None:
     """Raises Error if there is an old file at the path of an unfetched output of a parent of the job."""
+    # A task that runs htcgrid may fetch the outputs itself.
+    if any(b"htcgrid fetch" in from_json(text) for text in [job["shell"], *job["command"]]):
+        return
     parents = [*job.get("after", []), *job.get("after_any", [])]
     for parent in parents + [{"job": number} for number in job.get("after_each", [])]:
         for path in unfetched_outputs(transport, parent["job"], parent.get("index")):
