@@ -283,6 +283,7 @@ def test_a_list_can_be_resumed_beside_the_outputs_that_it_has_fetched(grid):
 
 def test_python_does_not_read_an_old_file_in_place_of_a_parents_output(grid, monkeypatch):
     monkeypatch.setenv("HTCGRID_HOME", str(grid.home))
+    monkeypatch.setenv("PATH", grid.env["PATH"])
     client = htcgrid.Client()
     grid.write({"r.txt": "old\n"})
     parent = grid.submit("--hold", *writing("new"))
