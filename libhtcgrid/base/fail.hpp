@@ -81,8 +81,9 @@ decltype(auto) with_subject(Subject subject, Work work) {
 
 /// The library wants every argument to be formattable, including one that the format leaves out.
 template <>
-struct fmt::formatter<htcgrid::Remedy> : fmt::formatter<fmt::string_view> {
-    auto format(const htcgrid::Remedy& remedy, fmt::format_context& context) const {
-        return fmt::formatter<fmt::string_view>::format(remedy.text, context);
+struct fmt::formatter<htcgrid::Remedy> {
+    static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
+    static auto format(const htcgrid::Remedy& remedy, fmt::format_context& context) {
+        return fmt::format_to(context.out(), "{}", remedy.text);
     }
 };
