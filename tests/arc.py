@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import json
 import re
+import signal
 import ssl
 from xml.sax.saxutils import escape
 
@@ -98,7 +99,10 @@ class ArcClients:
         self.env.update(variables)
 
     def run(self, *command, status=0):
-        result = self.grid.call(*command, env=self.env, cwd=self.work, status=status)
+        result = self.grid.call(*command, env=self.env, cwd=self.work, status=None)
+        # On a busy machine ARC's commands may abort as they exit, when their own threads still hold a lock.
+        has_aborted_at_exit = result.returncode == -signal.SIGABRT and b"g_mutex_clear" in result.stderr
+        assert status in (None, result.returncode) or has_aborted_at_exit, result
         return (result.stdout + (result.stderr if status != 0 else b"")).decode()
 
     def try_submit(self, xrsl, *options):
