@@ -199,7 +199,7 @@ void BatchSite::submit(PartitionInfo& partition) {
         return store::end_partition(database_, partition.id, error.what(), Fault::yes);
     }
     if (!store::begin_submission(connection_, partition.id, ticket.secret, partition.directory)) return;
-    const Submission submission = scheduler_.submit(partition, ticket);
+    const SubmitOutcome submission = scheduler_.submit(partition, ticket);
     poll_soon(scheduler_.account_of(partition));
     if (submission.handle) {
         partition.handle = *submission.handle;

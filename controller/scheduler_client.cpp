@@ -294,7 +294,7 @@ void SchedulerClient::install_files(const std::string& account, const BatchReque
     if (made.status != 0) refuse("its files could not be written: {}", failure_message({"sh"}, made));
 }
 
-Submission SchedulerClient::submit(const PartitionInfo& partition, const Ticket& ticket) const {
+SubmitOutcome SchedulerClient::submit(const PartitionInfo& partition, const Ticket& ticket) const {
     const std::string& account = account_of(partition);
     Argv words;
     try {

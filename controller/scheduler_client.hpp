@@ -19,7 +19,7 @@ struct BatchPaths {
     std::string connections;  ///< The directory for ssh's control sockets.
 };
 
-struct Submission {
+struct SubmitOutcome {
     std::optional<std::string> handle;
     std::string failure;
     bool is_in_doubt = false;  ///< Whether the failed command may have made a job all the same.
@@ -39,7 +39,7 @@ public:
                                                            std::span<const PartitionInfo> partitions) const;
     void close_tunnel() const;
 
-    [[nodiscard]] Submission submit(const PartitionInfo& partition, const Ticket& ticket) const;
+    [[nodiscard]] SubmitOutcome submit(const PartitionInfo& partition, const Ticket& ticket) const;
 
     // These throw if the scheduler gives no answer, and an Error of kind `forbidden` if the account is gone.
     /// Returns nothing if the scheduler answers but will not describe its queues.

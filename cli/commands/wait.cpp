@@ -90,7 +90,7 @@ int print_output(api::Gateway& gateway, const Selection& selection, const CatCom
     if (command.json)
         return print_output_json(gateway, selection) ? exit_success : report_incomplete_output(target);
     const Stream stream = command.shows_stderr ? Stream::err : Stream::out;
-    if (const StreamFile file = stream_file_of(gateway, target, stream); !file.path.empty()) {
+    if (const FollowedFile file = stream_file_of(gateway, target, stream); !file.path.empty()) {
         if (command.follows && file.can_follow) return follow_files(gateway, selection, stream);
         note(fmt::format("htcgrid: the {} of {} goes to {}", name_of(stream), describe_selection(selection),
                          quote(file.path)));

@@ -74,7 +74,7 @@ void follow_task(api::Gateway& gateway, JobId job, TaskStatus task, FileFollower
 
 }  // namespace
 
-StreamFile stream_file_of(api::Gateway& gateway, const Target& target, Stream stream) {
+FollowedFile stream_file_of(api::Gateway& gateway, const Target& target, Stream stream) {
     const std::optional<Work> work =
         target.index ? gateway.tasks(target.job, {.from = *target.index, .limit = 1, .with_work = true})
                            .tasks.at(0)

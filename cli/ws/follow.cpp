@@ -54,7 +54,7 @@ public:
           out_{open(options.stdout_file, STDOUT_FILENO)},
           err_{open(options.stderr_file, STDERR_FILENO)} {}
 
-    void print(const ws::JobReport& report) {
+    void print(const ws::JobProperties& report) {
         if (printers_.empty()) {
             for (const JobId job : report.jobs)
                 printers_.emplace_back(gateway_, Target{job}, OutputPrinter::Routing{out_.get(), err_.get()});
@@ -90,7 +90,7 @@ public:
     explicit StatePrinter(const WsOptions& options) : options_{options} {}
 
     /// Returns whether it has printed a new state.
-    bool print_new_states(const ws::JobReport& report) {
+    bool print_new_states(const ws::JobProperties& report) {
         const std::size_t before = printed_.size();
         for (const std::string& state : report.passed) print_once(state_line(state, false));
         if (!report.is_final()) print_once(state_line(report.state, report.is_holding));
@@ -115,7 +115,7 @@ int follow_to_the_end(const WsOptions& options, const ws::Endpoint& job, const S
     std::optional<OutputStreamer> streams;
     if (options.streams) streams.emplace(options, job);
     StatePrinter state_printer{options};
-    ws::JobReport report;
+    ws::JobProperties report;
     std::optional<int> signal;
     for (auto pause = 5ms; !signal; signal = signals.wait(pause)) {
         report = client.report(job);
@@ -166,7 +166,7 @@ int ws_monitor(const WsOptions& options) {
 
 int ws_status(const WsOptions& options) {
     const ws::Endpoint job = saved_job(options);
-    const ws::JobReport report = client_for(job).report(job);
+    const ws::JobProperties report = client_for(job).report(job);
     print_line(state_line(report.state, report.is_holding));
     if (report.state == "Done")
         print_progress(options, fmt::format("Exit code: {}", report.exit_code.value_or(0)));

@@ -28,8 +28,8 @@ JobStatus Call::status_of(const store::GridSession& session) const {
     return store::job_status(connection(), session.owner, session.job);
 }
 
-JobReport Call::report_on(const store::GridSession& session) const {
-    JobReport report;
+JobInfo Call::report_on(const store::GridSession& session) const {
+    JobInfo report;
     report.session = session;
     connection().read_consistently([&] {
         report.job = store::job_statuses(connection(), session.owner, std::array{session.job}).front();

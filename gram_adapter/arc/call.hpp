@@ -29,7 +29,7 @@ struct Call {
     /// Throws an Error of kind `not_found` unless the job is the caller's.
     [[nodiscard]] store::GridSession session(const std::string& id, auth::Scope scope) const;
     [[nodiscard]] JobStatus status_of(const store::GridSession& session) const;
-    [[nodiscard]] JobReport report_on(const store::GridSession& session) const;
+    [[nodiscard]] JobInfo report_on(const store::GridSession& session) const;
 
     /// Writes the document as XML or JSON, as the request asks.
     [[nodiscard]] HttpReply reply(unsigned status, xml::Node document) const;

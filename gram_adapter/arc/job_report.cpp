@@ -14,7 +14,7 @@ std::int64_t whole_seconds(Duration time) {
 
 /// HTCondor takes a failed job that has an exit code for one that ran to its end, so no other failure has
 /// one.
-std::optional<int> exit_code_of(const JobReport& report) {
+std::optional<int> exit_code_of(const JobInfo& report) {
     constexpr int signal_base = 128;
     const TaskStatus& task = report.task;
     if (task.state == TaskState::done) return 0;
@@ -24,14 +24,14 @@ std::optional<int> exit_code_of(const JobReport& report) {
 }
 
 /// It is empty unless the job has failed or been cancelled.
-std::string failure_of(const JobReport& report) {
+std::string failure_of(const JobInfo& report) {
     if (!has_ended(report.job.state) || report.job.state == TaskState::done) return "";
     if (report.job.state == TaskState::cancelled || report.task.history.empty())
         return fmt::format("The job was {}", report.job.notice.value_or("cancelled"));
     return "The job " + describe_ending(report.task.history.back());
 }
 
-std::string job_log(const JobReport& report) {
+std::string job_log(const JobInfo& report) {
     std::string log = fmt::format("{} Accepted as job {} of the account {}\n",
                                   format_utc(report.job.submitted), number(report.job.id), report.job.owner);
     for (const std::string& name : report.activity.ignored)
@@ -48,7 +48,7 @@ std::string job_log(const JobReport& report) {
     return log;
 }
 
-void add_last_attempt(xml::Node activity, const JobReport& report) {
+void add_last_attempt(xml::Node activity, const JobInfo& report) {
     if (report.task.history.empty()) return;
     const Attempt& attempt = report.task.history.back();
     xml::add_element(activity, "ExecutionNode", attempt.host);
@@ -78,7 +78,7 @@ std::string_view state_of(const store::GridSession& session, const JobStatus& jo
     return "FAILED";
 }
 
-void add_computing_activity(xml::Node parent, const JobReport& report) {
+void add_computing_activity(xml::Node parent, const JobInfo& report) {
     const xml::Node element = xml::add_element(parent, "ComputingActivity");
     const auto add = [&](std::string_view name, const auto& value) {
         if (const std::string text = fmt::format("{}", value); !text.empty())
@@ -114,7 +114,7 @@ void add_computing_activity(xml::Node parent, const JobReport& report) {
     add_last_attempt(element, report);
 }
 
-std::optional<std::string> diagnostic_file(std::string_view name, const JobReport& report) {
+std::optional<std::string> diagnostic_file(std::string_view name, const JobInfo& report) {
     if (name == "description") return report.description;
     if (name == "errors") return job_log(report);
     if (name == "status") return fmt::format("{}\n", state_of(report.session, report.job));

@@ -11,7 +11,7 @@ namespace htcgrid::arc {
 /// Returns a word such as "QUEUING".
 [[nodiscard]] std::string_view state_of(const store::GridSession& session, const JobStatus& job);
 
-struct JobReport {
+struct JobInfo {
     store::GridSession session;
     JobStatus job;
     TaskStatus task;
@@ -22,9 +22,9 @@ struct JobReport {
 };
 
 /// Adds the job's ComputingActivity of GLUE 2.
-void add_computing_activity(xml::Node parent, const JobReport& report);
+void add_computing_activity(xml::Node parent, const JobInfo& report);
 
 /// Returns the text of a file in ARC's control directory, or nothing if the job has no such file here.
-[[nodiscard]] std::optional<std::string> diagnostic_file(std::string_view name, const JobReport& report);
+[[nodiscard]] std::optional<std::string> diagnostic_file(std::string_view name, const JobInfo& report);
 
 }  // namespace htcgrid::arc

@@ -54,7 +54,7 @@ void add_states(const Call& call, xml::Node list) {
 }
 
 void add_info(const Call& call, const GridSession& session, xml::Node list) {
-    const JobReport report = call.report_on(session);
+    const JobInfo report = call.report_on(session);
     add_computing_activity(xml::add_element(add_entry(list, session.key, "200", "OK"), "info_document"),
                            report);
 }
@@ -77,7 +77,7 @@ void clean_job(const Call& call, const GridSession& session, xml::Node list) {
 
 void restart_job(const Call& call, const GridSession& session, xml::Node list) {
     static_cast<void>(call.context.account(session.owner));
-    const JobReport report = call.report_on(session);
+    const JobInfo report = call.report_on(session);
     if (report.job.state != TaskState::failed && report.job.state != TaskState::cancelled)
         fail(ErrorKind::conflict, "only a job that has failed or been killed can be restarted");
     // A proxy that expired after the job's end has been deleted, and its renewal is a new credential.

@@ -68,7 +68,7 @@ void add_url_input(JobDescription& job, const std::string& url) {
     job.tasks.front().url_inputs.push_back({name, url});
 }
 
-void add_inputs(Submission& submission, const ClassAd& ad) {
+void add_inputs(TranslatedAd& submission, const ClassAd& ad) {
     const fs::path directory = initial_directory(ad);
     const fs::path program = ad.text("Cmd").value_or("");
     if (!program.has_filename()) refuse("the job's ad names no executable");
@@ -103,17 +103,17 @@ void add_outputs(JobDescription& job, const ClassAd& ad) {
 
 }  // namespace
 
-Submission read_submission(const ClassAd& ad) {
+TranslatedAd read_submission(const ClassAd& ad) {
     if (!ad.text("BatchExtraSubmitArgs").value_or("").empty())
         refuse("batch_extra_submit_args cannot apply, since many jobs share a batch job",
                Remedy{"remove it"});
     const std::string queue = ad.text("Queue").value_or("");
-    Submission submission{.job = {.command = arguments_of(ad),
-                                  .name = ad.text("JobName").value_or(""),
-                                  .project = ad.text("BatchProject").value_or(""),
-                                  .site = queue == default_queue ? "" : queue,
-                                  .resources = resources_of(ad),
-                                  .environment = environment_of(ad)}};
+    TranslatedAd submission{.job = {.command = arguments_of(ad),
+                                    .name = ad.text("JobName").value_or(""),
+                                    .project = ad.text("BatchProject").value_or(""),
+                                    .site = queue == default_queue ? "" : queue,
+                                    .resources = resources_of(ad),
+                                    .environment = environment_of(ad)}};
     add_inputs(submission, ad);
     add_outputs(submission.job, ad);
     if (const auto proxy = stream_file(ad, "x509userproxy")) submission.proxy_path = *proxy;

@@ -24,7 +24,7 @@ struct Upload {
     bool is_program = false;
 };
 
-struct Submission {
+struct TranslatedAd {
     JobDescription job;  ///< The job's key and input files are not filled in yet.
     std::vector<Upload> uploads;
     std::optional<fs::path> stdin_source;
@@ -32,7 +32,7 @@ struct Submission {
 };
 
 /// Throws an Error that names the submit command at fault.
-[[nodiscard]] Submission read_submission(const ClassAd& ad);
+[[nodiscard]] TranslatedAd read_submission(const ClassAd& ad);
 
 /// Decides where a job's output files are written. Their names come from the gateway, and are not trusted.
 class Destinations {

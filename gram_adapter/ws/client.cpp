@@ -91,7 +91,7 @@ Endpoint Client::create(const Endpoint& factory, const std::string& job_xml, con
     return endpoint_in(reply.managedJobEndpoint);
 }
 
-JobReport Client::report(const Endpoint& job) {
+JobProperties Client::report(const Endpoint& job) {
     const xml::Document reply{properties(job, {"htcgrid:passedState", "types:state", "types:holding",
                                                "types:exitCode", "faults:fault", "htcgrid:jobNumber"}),
                               "the reply"};
@@ -99,9 +99,9 @@ JobReport Client::report(const Endpoint& job) {
     const auto text = [&](std::string_view name) {
         return printable(xml::text_of(find_below(values, name)));
     };
-    JobReport report{.state = text("state"),
-                     .is_holding = text("holding") == "true",
-                     .exit_code = to_integer<int>(text("exitCode"))};
+    JobProperties report{.state = text("state"),
+                         .is_holding = text("holding") == "true",
+                         .exit_code = to_integer<int>(text("exitCode"))};
     if (!xml::element_in(values, "fault").empty()) report.fault = text("Description");
     for (const xml::Node state : xml::elements_in(values, "passedState"))
         report.passed.push_back(printable(xml::text_of(state)));

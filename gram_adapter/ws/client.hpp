@@ -15,7 +15,7 @@ namespace htcgrid::ws {
 [[nodiscard]] std::string to_xml(const Endpoint& endpoint);
 [[nodiscard]] Endpoint read_endpoint(std::string_view text, std::string source);
 
-struct JobReport {
+struct JobProperties {
     std::vector<std::string> passed;  ///< The states that the job went through before the current one.
     std::string state;
     bool is_holding = false;
@@ -33,7 +33,7 @@ public:
 
     [[nodiscard]] Endpoint create(const Endpoint& factory, const std::string& job_xml,
                                   const std::string& job_id, std::optional<Timestamp> ends_at);
-    [[nodiscard]] JobReport report(const Endpoint& job);
+    [[nodiscard]] JobProperties report(const Endpoint& job);
     /// Returns the text of the first element with that local name in the job's description.
     [[nodiscard]] std::optional<std::string> find_in_description(const Endpoint& job, std::string_view name);
     void release(const Endpoint& job);

@@ -57,7 +57,7 @@ private:
     const wire::AttemptId& attempt_;
     Fd our_end_;
     Fd task_end_;
-    std::optional<StreamFile> named_;
+    std::optional<StreamFileWriter> named_;
     std::string unsent_;
     Fd file_;  ///< Once it is open, it has all that was captured.
     std::int64_t captured_ = 0;

@@ -45,7 +45,7 @@ void close_written(Fd file, const fs::path& path) {
     if (::close(file.release()) != 0) fail_on_file("write", path);
 }
 
-StreamFile::StreamFile(const StreamSpec& spec, const wire::NodeSetup& setup, int attempt)
+StreamFileWriter::StreamFileWriter(const StreamSpec& spec, const wire::NodeSetup& setup, int attempt)
     : path_{fs::absolute(spec.path)},
       mode_{spec.mode},
       attempt_{attempt},
@@ -62,11 +62,11 @@ StreamFile::StreamFile(const StreamSpec& spec, const wire::NodeSetup& setup, int
     if (attempt_ > 1) undo_earlier_attempt();
 }
 
-fs::path StreamFile::spool_beside(int attempt) const {
+fs::path StreamFileWriter::spool_beside(int attempt) const {
     return path_.parent_path() / fmt::format(".htcgrid-{}.{}", record_path_.filename().native(), attempt);
 }
 
-void StreamFile::undo_earlier_attempt() {
+void StreamFileWriter::undo_earlier_attempt() {
     if (mode_ == StreamMode::shared) {
         repair_shared_file(path_, record_path_);
         ::unlink(spool_beside(attempt_ - 1).c_str());
@@ -83,11 +83,11 @@ void StreamFile::undo_earlier_attempt() {
     ::unlink(record_path_.c_str());
 }
 
-Fd StreamFile::take_if_pipe() {
+Fd StreamFileWriter::take_if_pipe() {
     return S_ISFIFO(status_of(file_).st_mode) ? std::move(file_) : Fd{};
 }
 
-void StreamFile::write(std::string_view bytes) {
+void StreamFileWriter::write(std::string_view bytes) {
     if (mode_ == StreamMode::replace) return write_all(file_.get(), bytes, path_);
     held_ += bytes;
     has_grown_ = true;
@@ -98,11 +98,11 @@ void StreamFile::write(std::string_view bytes) {
     }
 }
 
-void StreamFile::flush_if_quiet() {
+void StreamFileWriter::flush_if_quiet() {
     if (!std::exchange(has_grown_, false) && has_unfinished_line()) append_live(held_.size());
 }
 
-void StreamFile::append_live(std::size_t size) {
+void StreamFileWriter::append_live(std::size_t size) {
     if (size == 0) return;
     if (written_ == 0) {
         start_ = status_of(file_).st_size;
@@ -118,7 +118,7 @@ void StreamFile::append_live(std::size_t size) {
     if (record_ && ::pwrite(record_.get(), record.data(), record.size(), 0) < 0) record_ = {};
 }
 
-void StreamFile::spool_held() {
+void StreamFileWriter::spool_held() {
     if (!spool_) {
         // The spool goes beside the file, since only that disk is known to be meant for so much output.
         spool_path_ = spool_beside(attempt_);
@@ -128,7 +128,7 @@ void StreamFile::spool_held() {
     write_all(spool_.get(), std::exchange(held_, {}), path_);
 }
 
-void StreamFile::finish(wire::FromShepherd& message) {
+void StreamFileWriter::finish(wire::FromShepherd& message) {
     const bool has_output = written_ > 0 || spool_ || !held_.empty();
     if (mode_ != StreamMode::replace && (has_output || attempt_ > 1)) {
         wire::PendingOutput& pending = *message.add_pending_outputs();

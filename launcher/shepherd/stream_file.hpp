@@ -13,10 +13,10 @@
 
 namespace htcgrid::node {
 
-class StreamFile {
+class StreamFileWriter {
 public:
     /// Opens the file, and removes what an earlier attempt of the task has left at its end.
-    StreamFile(const StreamSpec& spec, const wire::NodeSetup& setup, int attempt);
+    StreamFileWriter(const StreamSpec& spec, const wire::NodeSetup& setup, int attempt);
 
     /// Gives up the file if it is a named pipe, which the task must write by itself.
     [[nodiscard]] Fd take_if_pipe();
