@@ -77,11 +77,4 @@ std::string LineReader::block_until(std::string_view end) {
     refuse("no line with {} ends what starts here", quote(end));
 }
 
-std::string_view take_word(std::string_view& text) {
-    text = trim(text);
-    const std::string_view word = text.substr(0, text.find_first_of(" \t"));
-    text = trim(text.substr(word.size()));
-    return word;
-}
-
 }  // namespace htcgrid::workflow

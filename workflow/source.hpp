@@ -84,7 +84,4 @@ private:
     int number_;
 };
 
-/// Removes the first word and the blanks around it from `text`, and returns the word.
-std::string_view take_word(std::string_view& text);
-
 }  // namespace htcgrid::workflow

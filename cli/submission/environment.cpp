@@ -16,10 +16,6 @@ namespace {
 
 using Words = std::initializer_list<std::string_view>;
 
-bool is_one_of(std::string_view name, Words words) {
-    return std::ranges::find(words, name) != words.end();
-}
-
 bool describes_outer_job(std::string_view name) {
     // These say where a scheduler or a gateway is, which a task may need in order to submit more.
     if (is_one_of(name,

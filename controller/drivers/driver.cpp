@@ -81,10 +81,6 @@ bool is_number(std::string_view text) {
     return to_integer<std::uint64_t>(text).has_value();
 }
 
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
-    return std::ranges::count(choices, word) > 0;
-}
-
 void refuse_queue(const std::string& queue, Argv known) {
     std::ranges::sort(known);
     known.erase(std::ranges::unique(known).begin(), known.end());

@@ -186,7 +186,6 @@ extern const Driver htcondor;
 /// Formats a time like "01:30:00".
 [[nodiscard]] std::string clock_time(Duration time);
 [[nodiscard]] bool is_number(std::string_view text);
-[[nodiscard]] bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices);
 [[noreturn]] void refuse_queue(const std::string& queue, Argv known);
 
 }  // namespace htcgrid::controller

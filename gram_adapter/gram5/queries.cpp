@@ -38,12 +38,6 @@ Reply status_reply(const GramStatus& status) {
     return {frame_reply(status_body(static_cast<int>(status.state), Code::none, status.failure).finish())};
 }
 
-std::string_view take_word(std::string_view& text) {
-    const std::string_view word = text.substr(0, text.find(' '));
-    text = trim(text.substr(word.size()));
-    return word;
-}
-
 class Query {
 public:
     explicit Query(const Call& call)

@@ -149,6 +149,17 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
     return result.append(text);
 }
 
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
+    return std::ranges::find(choices, word) != choices.end();
+}
+
+std::string_view take_word(std::string_view& text) {
+    text = trim(text);
+    const std::string_view word = text.substr(0, text.find_first_of(" \t"));
+    text = trim(text.substr(word.size()));
+    return word;
+}
+
 std::vector<std::string> comma_list(std::string_view text) {
     std::vector<std::string> entries;
     for (const std::string_view entry : split(text, ',')) {

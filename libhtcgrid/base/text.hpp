@@ -38,6 +38,11 @@ namespace htcgrid {
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
 [[nodiscard]] std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 
+[[nodiscard]] bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices);
+
+/// Returns the text's first word, and leaves the rest in `text`, trimmed.
+std::string_view take_word(std::string_view& text);
+
 /// The entries between commas, trimmed, without the empty ones.
 [[nodiscard]] std::vector<std::string> comma_list(std::string_view text);
 /// The byte that the text's first two characters spell in hexadecimal, if they do.
