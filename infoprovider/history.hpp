@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "libhtcgrid/model/history.hpp"
+#include "infoprovider/load_samples.hpp"
 
 namespace htcgrid::info {
 

@@ -12,7 +12,7 @@ set_source_files_properties(fuzz/orders.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSIO
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE test_support htcgrid_cli htcgrid_controller htcgrid_dispatcher htcgrid_node
                                          htcgrid_seg htcgrid_condor htcgrid_gram5_protocol htcgrid_arc_protocol
-                                         htcgrid_identity fake_runner ${RAPIDCHECK})
+                                         htcgrid_identity htcgrid_page_data fake_runner ${RAPIDCHECK})
 target_compile_definitions(unit_tests PRIVATE FUZZ_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/inputs")
 
 file(GLOB database_sources CONFIGURE_DEPENDS database/*.cpp)

@@ -103,8 +103,7 @@ def test_the_model_and_the_public_headers_stand_alone(includes):
 def test_only_the_store_holds_sql(includes):
     for source, names in includes.items():
         if any(name.endswith(".sql.hpp") or name == "<libpq-fe.h" for name in names):
-            stores = {"libhtcgrid/store", "libhtcgrid/db", "libhtcgrid/upgrade", "gram_adapter/store"}
-            assert str(source.parent) in stores, source
+            assert source.parent.name in {"store", "db", "upgrade"}, source
 
 
 def test_the_store_includes_no_client(includes):

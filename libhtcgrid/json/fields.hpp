@@ -7,11 +7,8 @@
 #include "libhtcgrid/json/logins.hpp"
 #include "libhtcgrid/json/messages.hpp"
 #include "libhtcgrid/model/diagnosis.hpp"
-#include "libhtcgrid/model/grouped_graph.hpp"
-#include "libhtcgrid/model/history.hpp"
 #include "libhtcgrid/model/overview.hpp"
 #include "libhtcgrid/model/results.hpp"
-#include "libhtcgrid/model/summary.hpp"
 #include "libhtcgrid/model/task_fields.hpp"
 
 namespace htcgrid {
@@ -62,21 +59,7 @@ BOOST_DESCRIBE_STRUCT(SiteInfo, (),
                        problem, core_hours_spent, definition, architecture, predicted_wait, rules))
 BOOST_DESCRIBE_STRUCT(Quarantine, (), (host, time_left))
 BOOST_DESCRIBE_STRUCT(Usage, (), (user, project, tasks, used_core_hours, idle_core_hours))
-BOOST_DESCRIBE_STRUCT(HistoryPoint, (), (at, slots, busy, throughput))
-BOOST_DESCRIBE_STRUCT(History, (), (step, points))
-BOOST_DESCRIBE_STRUCT(FailureGroup, (), (reason, exit_code, signal, tasks, examples, id, message, lines))
-BOOST_DESCRIBE_STRUCT(JobSummary, (),
-                      (command, command_label, directory, site, failures, run_times, peak_memory, longest,
-                       ungrouped))
-BOOST_DESCRIBE_STRUCT(FailedTasks, (), (indices, lines, next))
-BOOST_DESCRIBE_STRUCT(GraphGroup, (), (name, counts, state, example))
-BOOST_DESCRIBE_STRUCT(GroupedGraph, (), (groups, edges))
 BOOST_DESCRIBE_STRUCT(ResultPage, (), (columns, rows, csv_header, csv_rows, next))
-BOOST_DESCRIBE_STRUCT(StreamFile, (), (stream, path, site, size, problem))
-BOOST_DESCRIBE_STRUCT(StreamFiles, (), (files))
-BOOST_DESCRIBE_STRUCT(DescribedJob, (), (name, directory, tasks, left_out))
-BOOST_DESCRIBE_STRUCT(GraphNode, (), (index, name, state))
-BOOST_DESCRIBE_STRUCT(JobGraph, (), (nodes, edges, is_whole))
 
 namespace api {
 BOOST_DESCRIBE_STRUCT(PoolList, (), (resources))
@@ -184,8 +167,6 @@ template <>
 inline constexpr const char* json_name<&SiteInfo::is_guessed> = "guessed";
 template <>
 inline constexpr const char* json_name<&SiteInfo::definition> = "settings";
-template <>
-inline constexpr const char* json_name<&JobGraph::is_whole> = "whole";
 template <>
 inline constexpr const char* json_name<&doctor::Report::is_healthy> = "healthy";
 

@@ -32,7 +32,7 @@ begin atomic
     where child.attempt is not null and span.state::text = 'waiting';
 end;
 
--- What a user has typed into a form of the status page, and has not submitted (libhtcgrid/store/drafts.hpp).
+-- What a user has typed into a form of the status page, and has not submitted (server/store/drafts.hpp).
 create table draft (
     owner  text not null,
     form   text not null,

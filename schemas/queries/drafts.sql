@@ -1,4 +1,4 @@
--- Drafts of the status page's forms (libhtcgrid/store/drafts.hpp).
+-- Drafts of the status page's forms (server/store/drafts.hpp).
 
 -- name: put_draft
 insert into draft values ($1, $2, $3) on conflict (owner, form) do update set sealed = excluded.sealed;

@@ -1,4 +1,4 @@
--- How busy the gateway has been (libhtcgrid/store/history.hpp).
+-- How busy the gateway has been (server/store/history.hpp).
 
 -- name: add_load_sample
 -- Adds a sample unless the last one is younger than $1, and deletes those that ended more than $2 ago.

@@ -1,4 +1,4 @@
--- Summaries of a job, whose cost does not depend on its size (libhtcgrid/store/summary.hpp).
+-- Summaries of a job, whose cost does not depend on its size (server/store/summary.hpp).
 
 -- name: read_job_outline
 select has_edges, runs, (select site from queue where id = queue_id),

@@ -11,11 +11,11 @@
 #include "libhtcgrid/model/health.hpp"
 #include "libhtcgrid/model/overview.hpp"
 #include "libhtcgrid/store/database.hpp"
-#include "libhtcgrid/store/summary.hpp"
 #include "server/api/authenticator.hpp"
 #include "server/api/disk_space.hpp"
 #include "server/api/rate_limit.hpp"
 #include "server/http/http.hpp"
+#include "server/store/summary.hpp"
 
 namespace htcgrid::server {
 

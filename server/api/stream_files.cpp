@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "libhtcgrid/base/files.hpp"
-#include "libhtcgrid/model/summary.hpp"
 #include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/store/status.hpp"
+#include "server/page/messages.hpp"
 
 namespace htcgrid::server {
 namespace {

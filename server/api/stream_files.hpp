@@ -2,8 +2,8 @@
 // their owner. A site's gateway has no right to, and leaves the reading to a task of the owner's.
 #pragma once
 
-#include "libhtcgrid/store/job_follower.hpp"
 #include "server/api/call.hpp"
+#include "server/store/job_follower.hpp"
 
 namespace htcgrid::server {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "libhtcgrid/store/history.hpp"
+#include "server/store/history.hpp"
 
 namespace htcgrid::server {
 namespace {

@@ -83,7 +83,7 @@ def test_it_has_every_field_and_word_that_the_server_reads_or_writes():
     only_of_commands |= {"Finding", "Report", "SiteMatch", "LayoutReport", "ComponentPlace"}
     only_of_commands |= {"ClusterInfo", "ClusterList", "CommandExports", "OverviewWithJobs"}
     text = source("libhtcgrid/json/fields.hpp") + source("libhtcgrid/model/task_fields.hpp")
-    text += source("libhtcgrid/json/admin.cpp")
+    text += source("libhtcgrid/json/admin.cpp") + source("server/page/json.cpp")
     text = (text + source("workflow/reports.cpp")).replace("ranks, named)", "ranks)")  # That is no field.
     renamed = re.findall(r'json_name<&(?:\w+::)?(\w+)::(\w+)> =\s+"(\w+)"', text)
     json_names = {(struct, member): name for struct, member, name in renamed}

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "libhtcgrid/model/failure_groups.hpp"
-#include "libhtcgrid/model/grouped_graph.hpp"
+#include "server/page/failure_groups.hpp"
+#include "server/page/grouped_graph.hpp"
 #include "tests/support.hpp"
 
 using namespace htcgrid;

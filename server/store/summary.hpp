@@ -10,8 +10,8 @@
 #include <htcgrid/client.hpp>
 
 #include "libhtcgrid/db/connection.hpp"
-#include "libhtcgrid/model/summary.hpp"
-#include "libhtcgrid/store/job_follower.hpp"
+#include "server/page/messages.hpp"
+#include "server/store/job_follower.hpp"
 
 namespace htcgrid::store {
 

@@ -7,8 +7,8 @@
 
 #include "libhtcgrid/db/connection.hpp"
 #include "libhtcgrid/json/messages.hpp"
-#include "libhtcgrid/model/failure_groups.hpp"
-#include "libhtcgrid/model/grouped_graph.hpp"
+#include "server/page/failure_groups.hpp"
+#include "server/page/grouped_graph.hpp"
 
 namespace htcgrid::store {
 

@@ -1,4 +1,4 @@
-#include "libhtcgrid/store/history.hpp"
+#include "server/store/history.hpp"
 
 #include "libhtcgrid/base/units.hpp"
 #include "schemas/history.sql.hpp"

@@ -7,7 +7,7 @@
 
 #include <htcgrid/status.hpp>
 
-#include "libhtcgrid/model/failure_groups.hpp"
+#include "server/page/failure_groups.hpp"
 
 namespace htcgrid {
 

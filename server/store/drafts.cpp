@@ -1,4 +1,4 @@
-#include "libhtcgrid/store/drafts.hpp"
+#include "server/store/drafts.hpp"
 
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"

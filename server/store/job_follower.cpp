@@ -1,4 +1,4 @@
-#include "libhtcgrid/store/job_follower.hpp"
+#include "server/store/job_follower.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "libhtcgrid/model/failure_groups.hpp"
+#include "server/page/failure_groups.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "libhtcgrid/store/summary.hpp"
+#include "server/store/summary.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libhtcgrid/db/connection.hpp"
-#include "libhtcgrid/model/summary.hpp"
+#include "server/page/messages.hpp"
 
 namespace htcgrid::store {
 

@@ -1,4 +1,4 @@
-#include "libhtcgrid/store/description.hpp"
+#include "server/store/description.hpp"
 
 #include <array>
 

@@ -1,4 +1,4 @@
-#include "libhtcgrid/model/grouped_graph.hpp"
+#include "server/page/grouped_graph.hpp"
 
 #include <algorithm>
 #include <array>

@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "infoprovider/load_samples.hpp"
 #include "libhtcgrid/db/connection.hpp"
-#include "libhtcgrid/model/history.hpp"
 
 namespace htcgrid::store {
 
