@@ -11,8 +11,7 @@
 namespace htcgrid::store {
 
 /// Returns the digest that is stored with a key and compared later, or "" without a key. It depends on the
-/// gateway's secret, so a reader of the table cannot test guesses at a variable. For the second argument, see
-/// `digest_of_work`.
+/// gateway's secret, so a reader of the table cannot test guesses at a variable.
 [[nodiscard]] std::string fingerprint_of(const JobDescription& job);
 
 /// The job's `sources`, as they are stored with its key.
