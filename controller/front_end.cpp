@@ -12,6 +12,7 @@
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/base/url.hpp"
 #include "libhtcgrid/config/ticket.hpp"
 
 namespace htcgrid::controller {

@@ -18,9 +18,9 @@ if(Boost_VERSION VERSION_GREATER_EQUAL 1.82)
 endif()
 
 compile_by_folder(libhtcgrid)
-set_source_files_properties(json/json.cpp json/admin.cpp model/spec_codec.cpp base/url.cpp client/grid_peer.cpp
-                            client/local_http.cpp client/own_job.cpp client/delegation.cpp auth/peer_chain.cpp
-                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(json/json.cpp json/admin.cpp model/spec_codec.cpp base/url.cpp base/network.cpp
+                            client/grid_peer.cpp client/local_http.cpp client/own_job.cpp client/delegation.cpp
+                            auth/peer_chain.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(base/program.cpp PROPERTIES COMPILE_DEFINITIONS HTCGRID_VERSION="${PROJECT_VERSION}")
 
 # Settings, tickets and the log, for services and launchers.

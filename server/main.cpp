@@ -1,5 +1,6 @@
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/base/url.hpp"
 #include "libhtcgrid/config/arguments.hpp"
 #include "server/doctor/doctor.hpp"
 #include "server/personal/allocation.hpp"

@@ -70,8 +70,8 @@ ws::Endpoint choose_factory(const WsOptions& options, const gram::XmlJob& job) {
           environment_variable("HTCGRID_HTTPS").value_or(""), std::string{"localhost"}}) {
         if (contact.empty()) contact = fallback;
     }
-    // With a scheme that it does not know, libcurl adds no port of its own.
-    const bool has_scheme = contact.find("://") != std::string::npos;
+    // A scheme that is not known has no default port.
+    const bool has_scheme = is_url(contact);
     Url url = parse_url(has_scheme ? contact : "bare://" + contact);
     if (url.address.port == 0) url.address.port = default_https_port;
     const std::string default_type = job.is_multi() ? "Multi" : "Fork";

@@ -9,6 +9,7 @@
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/base/url.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
 
 namespace htcgrid::arc {
@@ -162,7 +163,7 @@ private:
             xml::add_element(element_at("DataStaging"), is_input ? "InputFile" : "OutputFile");
         xml::add_element(file, "Name", words[0]);
         // In place of a URL, a file that the client moves has nothing, its size, or its path on the client.
-        if (words[1].find("://") == std::string::npos) return;
+        if (!is_url(words[1])) return;
         const xml::Node place = xml::add_element(file, is_input ? "Source" : "Target");
         xml::add_element(place, "URI", words[1]);
         for (const std::string& text : std::span{words}.subspan(2)) {

@@ -77,7 +77,7 @@ void add_inputs(TranslatedAd& submission, const ClassAd& ad) {
                                   is_transferred ? "." / program.filename() : program);
     if (is_transferred) submission.uploads.push_back({directory / program, program.filename(), true});
     for (const std::string& name : comma_list(ad.text("TransferInput").value_or(""))) {
-        if (name.find("://") != std::string::npos) {
+        if (is_url(name)) {
             add_url_input(submission.job, name);
             continue;
         }

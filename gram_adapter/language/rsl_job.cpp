@@ -8,6 +8,7 @@
 #include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/url.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/validate.hpp"
 
@@ -23,22 +24,21 @@ const char* attribute_of(Stream stream) {
     return stream == Stream::out ? "stdout" : "stderr";
 }
 
-bool is_url(std::string_view text) {
-    const std::size_t end = text.find("://");
-    return scheme_of(text) || (end != std::string_view::npos && text.find('/') > end);
+/// A file URL may have a single slash, as in file:/tmp/a.
+bool is_given_as_url(std::string_view text) {
+    return scheme_of(text) || is_url(text);
 }
 
 bool is_local(std::string_view text) {
-    return !is_url(text) || scheme_of(text) == Scheme::file;
+    return !is_given_as_url(text) || scheme_of(text) == Scheme::file;
 }
 
 /// Returns the host of a URL such as https://HOST:PORT/dev/stdout, or nothing for any other URL.
-std::optional<std::string_view> host_of_terminal(std::string_view url) {
-    const std::vector<std::string_view> segments = split(url, '/');
-    if (segments.size() != 5 || segments[0] != "https:" || segments[3] != "dev" ||
-        (segments[4] != "stdout" && segments[4] != "stderr"))
+std::optional<std::string> host_of_terminal(std::string_view text) {
+    const std::optional<Url> url = try_parse_url(text);
+    if (!url || url->scheme != "https" || !is_one_of(url->path, {"/dev/stdout", "/dev/stderr"}))
         return std::nullopt;
-    return segments[2].substr(0, segments[2].rfind(':'));
+    return url->address.host;
 }
 
 std::optional<Duration> commit_timeout_of(const Attributes& attributes) {
@@ -135,11 +135,11 @@ private:
                 fmt::format("has more files than the limit of {}", with_commas(limits::staged_files)));
         // An empty path would stand for the whole of the job's directory.
         if (text.empty()) given_.refuse(name, code, "has an empty path");
-        return is_url(text) ? checked_url(name, text, code) : url_of_path(directory_ / text);
+        return is_given_as_url(text) ? checked_url(name, text, code) : url_of_path(directory_ / text);
     }
 
     static std::string path_of(const std::string& local) {
-        return is_url(local) ? path_of_file_url(local) : local;
+        return is_given_as_url(local) ? path_of_file_url(local) : local;
     }
 
     std::string input(const char* name, Code code) {

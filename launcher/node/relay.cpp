@@ -13,6 +13,7 @@
 #include "libhtcgrid/base/files.hpp"
 #include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/url.hpp"
 #include "libhtcgrid/config/ticket.hpp"
 
 namespace htcgrid::node {

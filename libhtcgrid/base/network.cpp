@@ -1,9 +1,11 @@
 #include "libhtcgrid/base/network.hpp"
 
-#include <arpa/inet.h>
 #include <netdb.h>
 
 #include <algorithm>
+
+#include <boost/asio/ip/address.hpp>
+#include <boost/asio/ip/network_v6.hpp>
 
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/fail.hpp"
@@ -13,7 +15,13 @@
 namespace htcgrid {
 namespace {
 
-constexpr std::string_view ipv4_prefix = "::ffff:";
+namespace ip = boost::asio::ip;
+
+/// Returns an IPv4 address as such.
+ip::address unmapped(const IpAddress& address) {
+    const ip::address_v6 mapped{address.bytes};
+    return mapped.is_v4_mapped() ? ip::address{ip::make_address_v4(ip::v4_mapped, mapped)} : mapped;
+}
 
 Owned<addrinfo, freeaddrinfo> look_up(const Address& address) {
     const addrinfo wanted{.ai_socktype = SOCK_STREAM};
@@ -25,49 +33,33 @@ Owned<addrinfo, freeaddrinfo> look_up(const Address& address) {
 
 }  // namespace
 
-std::optional<Address> try_parse_address(std::string_view text) {
-    const std::size_t colon = text.rfind(':');
-    const auto port = to_integer<std::uint16_t>(text.substr(colon + 1));
-    std::string_view host = text.substr(0, colon);
-    if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-    if (colon == std::string_view::npos || !port || host.empty()) return std::nullopt;
-    return Address{.host = std::string{host}, .port = *port};
-}
-
-Address parse_address(std::string_view text) {
-    std::optional<Address> address = try_parse_address(text);
-    if (!address) refuse("{} is not an address", quote(text), Remedy{"write HOST:PORT"});
-    return std::move(*address);
-}
-
 std::string to_string(const Address& address) {
     const bool is_ipv6 = address.host.find(':') != std::string::npos;
     return fmt::format("{}:{}", is_ipv6 ? "[" + address.host + "]" : address.host, address.port);
 }
 
 std::optional<IpAddress> parse_ip(std::string_view text) {
-    const bool is_ipv4 = text.find(':') == std::string_view::npos;
-    const std::string as_ipv6 =
-        fmt::format("{}{}", is_ipv4 ? ipv4_prefix : "", text.substr(0, text.find('%')));
-    IpAddress address;
-    if (text.find('.') == std::string_view::npos && is_ipv4) return std::nullopt;
-    if (::inet_pton(AF_INET6, as_ipv6.c_str(), address.bytes.data()) != 1) return std::nullopt;
-    return address;
+    boost::system::error_code error;
+    const ip::address address = ip::make_address(std::string{text}, error);
+    if (error) return std::nullopt;
+    return IpAddress{
+        (address.is_v4() ? ip::make_address_v6(ip::v4_mapped, address.to_v4()) : address.to_v6()).to_bytes()};
 }
 
 std::string to_string(const IpAddress& address) {
-    std::array<char, INET6_ADDRSTRLEN> buffer{};
-    const std::string text = ::inet_ntop(AF_INET6, address.bytes.data(), buffer.data(), buffer.size());
-    const bool is_ipv4 = text.starts_with(ipv4_prefix) && text.find('.') != std::string::npos;
-    return is_ipv4 ? text.substr(ipv4_prefix.size()) : text;
+    return unmapped(address).to_string();
+}
+
+bool is_loopback(const IpAddress& address) {
+    return unmapped(address).is_loopback();
 }
 
 bool Network::contains(const IpAddress& address) const {
-    for (int bit = 0; bit < prefix_bits; ++bit) {
-        const unsigned difference = base.bytes.at(bit / 8) ^ address.bytes.at(bit / 8);
-        if ((difference & (0x80U >> static_cast<unsigned>(bit % 8))) != 0) return false;
-    }
-    return true;
+    const auto network_of = [&](const IpAddress& member) {
+        return ip::make_network_v6(ip::address_v6{member.bytes}, static_cast<unsigned short>(prefix_bits))
+            .canonical();
+    };
+    return network_of(address) == network_of(base);
 }
 
 Network parse_network(std::string_view text) {
@@ -111,11 +103,11 @@ std::string external_address(const std::string& host) {
     if (addresses.empty() && host != host_name()) refuse("there is no host {}", quote(host));
     std::string best;
     for (const IpAddress& address : addresses) {
-        const std::string text = to_string(address);
-        if (text == "0.0.0.0" || text == "::")
+        if (unmapped(address).is_unspecified())
             refuse("{} is not an address that a node could connect to", quote(host));
-        if (text.starts_with("127.") || text == "::1" || text.starts_with("fe80:")) continue;
-        if (best.empty() || best.find(':') != std::string::npos) best = text;
+        if (is_loopback(address) || ip::address_v6{address.bytes}.is_link_local()) continue;
+        if (unmapped(address).is_v4()) return to_string(address);
+        best = to_string(address);
     }
     return best;
 }

@@ -26,9 +26,7 @@ struct Address {
     friend bool operator==(const Address&, const Address&) = default;
 };
 
-/// Parses "HOST:PORT" or "[IPV6]:PORT".
-[[nodiscard]] Address parse_address(std::string_view text);
-[[nodiscard]] std::optional<Address> try_parse_address(std::string_view text);
+/// Returns "HOST:PORT" or "[IPV6]:PORT", which `parse_address` in url.hpp reads.
 [[nodiscard]] std::string to_string(const Address& address);
 
 /// An IPv4 address is held as IPv6 maps it, so that both spellings are equal.
@@ -39,6 +37,7 @@ struct IpAddress {
 
 [[nodiscard]] std::optional<IpAddress> parse_ip(std::string_view text);
 [[nodiscard]] std::string to_string(const IpAddress& address);
+[[nodiscard]] bool is_loopback(const IpAddress& address);
 
 struct Network {
     IpAddress base;

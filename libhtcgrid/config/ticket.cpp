@@ -5,6 +5,7 @@
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/files.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/url.hpp"
 #include "libhtcgrid/config/toml_file.hpp"
 
 namespace htcgrid {

@@ -2,6 +2,7 @@
 
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/url.hpp"
 #include "libhtcgrid/model/validate.hpp"
 
 namespace htcgrid::condor {
@@ -75,7 +76,7 @@ fs::path without_final_slash(const std::string& name) {
 }
 
 void refuse_url(std::string_view command, const std::string& name) {
-    if (name.find("://") != std::string::npos)
+    if (is_url(name))
         refuse("{}: {} is a URL, and only files are moved", command, quote(name),
                Remedy{"let the job move it"});
 }

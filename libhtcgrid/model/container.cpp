@@ -7,6 +7,7 @@
 #include "libhtcgrid/base/gpus.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/url.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
 
 namespace htcgrid {
@@ -107,8 +108,7 @@ void add_podman_options(Invocation& run, const LocalImage& image, const Containe
 }
 
 bool names_transport(std::string_view image) {
-    return image.find("://") != std::string_view::npos ||
-           is_listed(image.substr(0, image.find(':')), "docker-archive oci-archive oci");
+    return is_url(image) || is_listed(image.substr(0, image.find(':')), "docker-archive oci-archive oci");
 }
 
 }  // namespace

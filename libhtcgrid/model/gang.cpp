@@ -7,6 +7,7 @@
 #include "libhtcgrid/base/network.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/base/url.hpp"
 
 namespace htcgrid {
 namespace {

@@ -94,12 +94,6 @@ std::string describe_failure(const Transfer& transfer) {
     return fmt::format("cannot copy {} to {}", quote(transfer.from), quote(transfer.to));
 }
 
-std::optional<Scheme> scheme_of(std::string_view url) {
-    const std::size_t colon = url.find(":/");
-    if (colon == std::string_view::npos) return std::nullopt;
-    return find_name<Scheme>(lower_case(url.substr(0, colon)));
-}
-
 std::string data_url_of(std::string_view text) {
     return std::string{data_scheme} + percent_encode(text);
 }
@@ -107,28 +101,6 @@ std::string data_url_of(std::string_view text) {
 std::optional<std::string> text_of_data_url(std::string_view url) {
     if (!url.starts_with(data_scheme)) return std::nullopt;
     return percent_decode(url.substr(data_scheme.size()));
-}
-
-std::string url_of_path(const std::string& path) {
-    return "file://" + percent_encode(path);
-}
-
-std::string_view file_name_in(std::string_view url) {
-    const bool has_query = scheme_of(url) == Scheme::http || scheme_of(url) == Scheme::https;
-    return split(has_query ? split(url, '?').front() : url, '/').back();
-}
-
-std::string path_of_file_url(std::string_view url) {
-    std::string_view path = url.substr(url.find(':') + 1);
-    if (path.starts_with("//localhost/")) path.remove_prefix(std::string_view{"//localhost"}.size());
-    if (path.starts_with("//") && !path.starts_with("///"))
-        refuse("{} names a host, and a file URL means the job's own", quote(url),
-               Remedy{"write file:///PATH"});
-    while (path.starts_with("//")) path.remove_prefix(1);
-    std::string decoded = percent_decode(path);
-    if (decoded.find('\0') != std::string::npos)
-        refuse("{} holds a NUL byte", quote(url), Remedy{"remove it"});
-    return decoded;
 }
 
 }  // namespace htcgrid

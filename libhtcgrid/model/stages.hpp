@@ -12,6 +12,7 @@
 #include <htcgrid/job.hpp>
 
 #include "libhtcgrid/base/names.hpp"
+#include "libhtcgrid/base/url.hpp"
 
 namespace htcgrid {
 
@@ -52,15 +53,6 @@ struct StageArguments {
 /// Returns the message that htcgrid-stage prints if the transfer fails, such as "cannot copy 'A' to 'B'".
 [[nodiscard]] std::string describe_failure(const Transfer& transfer);
 
-enum class Scheme { file, http, https, gsiftp };
-
-template <>
-struct Names<Scheme> {
-    static constexpr std::array words{"file", "http", "https", "gsiftp"};
-};
-
-[[nodiscard]] std::optional<Scheme> scheme_of(std::string_view url);
-
 [[nodiscard]] inline bool uses_gridftp(const Transfer& transfer) {
     return scheme_of(transfer.from) == Scheme::gsiftp || scheme_of(transfer.to) == Scheme::gsiftp;
 }
@@ -68,13 +60,5 @@ struct Names<Scheme> {
 /// These two convert between text and a data: URL, which may be the source of a transfer.
 [[nodiscard]] std::string data_url_of(std::string_view text);
 [[nodiscard]] std::optional<std::string> text_of_data_url(std::string_view url);
-
-[[nodiscard]] std::string url_of_path(const std::string& path);
-
-/// Returns the last component of the URL's path, still percent-encoded.
-[[nodiscard]] std::string_view file_name_in(std::string_view url);
-
-/// Throws if the URL names a host, or no absolute path.
-[[nodiscard]] std::string path_of_file_url(std::string_view url);
 
 }  // namespace htcgrid

@@ -76,9 +76,6 @@ auth::Chain check_secrets(Findings& findings, const Secrets& secrets, const std:
 }
 
 void check_dispatchers(Findings& findings, const std::vector<Address>& addresses, const auth::Chain& own) {
-    const auto is_loopback = [](const IpAddress& address) {
-        return parse_network("127.0.0.0/8").contains(address) || parse_ip("::1") == address;
-    };
     for (const Address& address : addresses) {
         const std::vector<IpAddress> numbers = resolve_host(address.host);
         if (numbers.empty()) {

@@ -1,7 +1,5 @@
 #include "server/http/browser_security.hpp"
 
-#include <algorithm>
-#include <array>
 #include <ctime>
 
 #include <fmt/chrono.h>
@@ -9,17 +7,15 @@
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/url.hpp"
 
 namespace htcgrid::server {
 namespace {
 
 /// Any port is accepted, since a tunnel may begin at a different one.
-bool names_loopback(std::string_view host) {
-    const std::size_t colon = host.rfind(':');
-    if (colon != std::string_view::npos && to_integer<std::uint16_t>(host.substr(colon + 1)))
-        host = host.substr(0, colon);
-    constexpr std::array names{"127.0.0.1", "localhost", "[::1]"};
-    return std::ranges::count(names, lower_case(host)) > 0 || lower_case(host).ends_with(".localhost");
+bool names_loopback(std::string_view host_header) {
+    const std::string host = lower_case(try_parse_address(host_header, 0).value_or(Address{}).host);
+    return is_one_of(host, {"127.0.0.1", "localhost", "::1"}) || host.ends_with(".localhost");
 }
 
 }  // namespace

@@ -64,6 +64,26 @@ BOOST_AUTO_TEST_CASE(a_multijob_fails_only_once_every_part_has_ended) {
     BOOST_TEST(letters(combine(std::vector{exited, Progress{{{Phase::stage_in, true}}}}).milestones) == "I");
 }
 
+BOOST_AUTO_TEST_CASE(a_host_name_may_begin_like_an_ip_address) {
+    for (const std::string host : {"10.0.0.1.example.org", "10.0.0.1x", "10.0.0.1", "node_1"}) {
+        const Url url = parse_url("HTTPS://" + host + ":8443/a b?c=/d");
+        BOOST_TEST((url.scheme == "https" && url.address == Address{host, 8443} && url.path == "/a%20b"));
+        BOOST_TEST((parse_address(host + ":0") == Address{host, 0}));
+    }
+    BOOST_TEST((parse_url("https://[::ffff:10.0.0.1]").address == Address{"::ffff:10.0.0.1", 443}));
+    BOOST_TEST(parse_url("gsiftp://ann@host//data").path == "//data");
+    BOOST_TEST(file_name_in("https://host/a/b.txt?c=/d#e") == "b.txt");
+}
+
+BOOST_AUTO_TEST_CASE(an_address_with_a_bad_port_or_host_is_refused) {
+    for (const std::string address : {"host:80x", "host:80:90", "host:65536", ":80", "a b:80", "::1:80"}) {
+        BOOST_TEST(!try_parse_address(address).has_value(), address);
+        BOOST_TEST(!try_parse_url("https://" + address + "/path").has_value(), address);
+    }
+    BOOST_TEST(!try_parse_address("host").has_value());
+    BOOST_TEST(!try_parse_address("example.org@localhost", 80).has_value());
+}
+
 BOOST_AUTO_TEST_CASE(a_file_url_has_any_number_of_slashes_but_no_host) {
     for (const char* const url : {"file:/a b", "file:///a%20b", "file:////a b", "file://localhost/a b"})
         BOOST_TEST(path_of_file_url(url) == "/a b");

@@ -9,6 +9,7 @@
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/base/url.hpp"
 #include "libhtcgrid/formats/condor_syntax.hpp"
 #include "libhtcgrid/model/container.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
@@ -379,10 +380,6 @@ private:
 };
 
 }  // namespace
-
-bool is_url(std::string_view name) {
-    return name.find("://") != std::string_view::npos;
-}
 
 wire::Proc read_proc(Macros& macros, const fs::path& directory, const wire::ResourceRequest& defaults,
                      Warnings& warnings) {

@@ -17,6 +17,4 @@ void warn_of_unused(const Macros& macros, Warnings& warnings);
 /// Returns the missing files that the job needs in order to start.
 [[nodiscard]] std::vector<fs::path> missing_files(const wire::Proc& proc);
 
-[[nodiscard]] bool is_url(std::string_view name);
-
 }  // namespace htcgrid::workflow

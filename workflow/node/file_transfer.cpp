@@ -6,7 +6,6 @@
 #include "libhtcgrid/formats/condor_syntax.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/validate.hpp"
-#include "workflow/condor/commands.hpp"
 #include "workflow/node/child.hpp"
 
 namespace htcgrid::workflow {
