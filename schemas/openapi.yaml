@@ -2131,7 +2131,7 @@ components:
     Attempt:
       type: object
       required: [number, host, started, ended, reason, exit_code, signal, cpu_time, peak_memory, detail, site,
-                 work, submits_child_job, version, stderr_path]
+                 work, submits_child_job, version, stderr_path, detail_code, detail_path]
       properties:
         work: {$ref: '#/components/schemas/Work'}
         number: {type: integer}
@@ -2148,6 +2148,14 @@ components:
         submits_child_job: {type: boolean}
         version: {type: string, description: 'The version in which the task ran, if that differs from the submitted one.'}
         stderr_path: {$ref: '#/components/schemas/Bytes'}
+        detail_code:
+          type: string
+          nullable: true
+          enum: [node_drained, input_unreadable, bad_path, forbidden_path, null]
+          description: >-
+            What `detail` says, in a form for programs. The last two mean that the task could not start because of
+            the file or directory `detail_path`.
+        detail_path: {$ref: '#/components/schemas/Bytes'}
     Summary:
       type: object
       required: [command, command_label, directory, site, failures, run_times, peak_memory, longest, ungrouped]

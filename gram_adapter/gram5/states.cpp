@@ -22,8 +22,7 @@ Code code_of(const JobFault& fault) {
     if (attribute == "stdin") return Code::no_stdin;
     if (attribute == "stdout") return Code::cannot_write_stdout;
     if (attribute == "stderr") return Code::cannot_write_stderr;
-    return fault.description.find(error_text(EACCES)) == std::string::npos ? Code::no_executable
-                                                                           : Code::not_executable;
+    return fault.is_path_forbidden ? Code::not_executable : Code::no_executable;
 }
 
 }  // namespace

@@ -49,6 +49,7 @@ struct JobFault {
     std::optional<Timestamp> at;
     /// The attribute and path that kept the job from starting, such as {"executable", "/bin/nope"}.
     std::optional<std::pair<std::string, std::string>> bad_path;
+    bool is_path_forbidden = false;    ///< Whether the cause was a lack of permission.
     std::optional<Transfer> transfer;  ///< The transfer at which a stage failed.
     /// A requested feature that is not supported, so that no job was created.
     std::optional<std::string> unmet;

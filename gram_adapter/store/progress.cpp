@@ -72,10 +72,11 @@ JobFault fault_of(db::Connection& connection, JobId job, const TaskStatus& task,
                    .reason = task.reason.value_or(Reason::cancelled),
                    .description = "the job was cancelled"};
     if (task.history.empty()) return fault;
-    fault.at = task.history.back().ended;
+    const Attempt& attempt = task.history.back();
+    fault.at = attempt.ended;
     if (task.state == TaskState::cancelled) return fault;
-    fault.description = fmt::format("the {} {}", stage == Stage::run ? "program" : name_of(stage),
-                                    describe_ending(task.history.back()));
+    fault.description =
+        fmt::format("the {} {}", stage == Stage::run ? "program" : name_of(stage), describe_ending(attempt));
     if (stage != Stage::run) {
         add_stage_error(connection, job, task, fault);
     } else if (fault.reason == Reason::could_not_start) {
@@ -87,8 +88,9 @@ JobFault fault_of(db::Connection& connection, JobId job, const TaskStatus& task,
                                                                         {"stderr", spec.stderr_path},
                                                                         {"executable", program}}};
         for (const auto& [attribute, path] : paths) {
-            if (path.empty() || fault.description.find(quote(path)) == std::string::npos) continue;
+            if (path.empty() || path != attempt.detail_path) continue;
             fault.bad_path = {attribute, path};
+            fault.is_path_forbidden = attempt.detail_code == DetailCode::forbidden_path;
             break;
         }
     }

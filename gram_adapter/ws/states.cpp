@@ -47,8 +47,7 @@ FaultDetails describe_fault(const JobFault& fault, const Milestones& milestones)
                 code};
     if (fault.stage != Stage::run) return describe_stage_fault(fault, code);
     if (fault.bad_path) {
-        const bool is_forbidden = fault.description.find(error_text(EACCES)) != std::string::npos;
-        return {is_forbidden ? "faults:filePermissionsFault" : "faults:invalidPathFault",
+        return {fault.is_path_forbidden ? "faults:filePermissionsFault" : "faults:invalidPathFault",
                 state,
                 code,
                 {{"faults:attribute", fault.bad_path->first}, {"faults:path", fault.bad_path->second}}};

@@ -361,7 +361,10 @@ void Launcher::send_requests() {
 void Launcher::finish(wire::Result result, const Task& task, PendingOutputs outputs) {
     const auto now = time_.now();
     const bool was_drained = interrupted_.erase(task.key) > 0 && result.ending() == wire::LAUNCHER_STOPPED;
-    if (was_drained) result.set_detail("its node was drained");
+    if (was_drained) {
+        result.set_detail("its node was drained");
+        result.set_detail_code(wire::NODE_DRAINED);
+    }
     if (is_terminated_) attribute_to_termination(result);
     if (result.ending() == wire::LAUNCHER_STOPPED && options_.deadline && !was_drained) {
         if (now >= options_.deadline) result.set_detail("its partition reached its time limit");

@@ -10,7 +10,6 @@
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
-#include "libhtcgrid/model/task_spec.hpp"
 
 namespace htcgrid::node {
 
@@ -23,7 +22,9 @@ RangeReader::RangeReader(const InlineInput& input)
 }
 
 void RangeReader::fail_to_read(std::string_view cause) const {
-    refuse("{} ({}: {})", unreadable_range_detail, quote(left_.path), cause);
+    throw UnreadableRange{
+        ErrorKind::invalid,
+        fmt::format("its piece of the input cannot be read on this node ({}: {})", quote(left_.path), cause)};
 }
 
 void RangeReader::check_stamp() const {

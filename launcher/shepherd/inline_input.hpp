@@ -10,8 +10,12 @@
 
 namespace htcgrid::node {
 
-/// Reads an inline input's data, and then its range. It throws if the range's file is not the one described,
-/// or changes while it is read.
+struct UnreadableRange : Error {
+    using Error::Error;
+};
+
+/// Reads an inline input's data, and then its range. It throws UnreadableRange if the range's file is not the
+/// one described, or changes while it is read.
 class RangeReader {
 public:
     explicit RangeReader(const InlineInput& input);

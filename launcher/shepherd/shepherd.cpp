@@ -47,9 +47,11 @@ bool ended_by_itself(const wire::Result& result) {
     return result.ending() == wire::EXITED || result.ending() == wire::SIGNALLED;
 }
 
-void set_failure(wire::Result& result, wire::Ending ending, const std::string& detail) {
+void set_failure(wire::Result& result, wire::Ending ending, const std::string& detail,
+                 wire::DetailCode code = wire::NO_DETAIL_CODE) {
     result.set_ending(ending);
     result.set_detail(detail);
+    result.set_detail_code(code);
 }
 
 /// Returns the first missing path among those that the task needs to start.
@@ -128,6 +130,12 @@ private:
             setup_.is_guest() ? run_as_guest(own, task, message) : run_task(own, task, message);
         } catch (const Stopped& stop) {
             result.set_ending(stop.ending);
+        } catch (const FileError& error) {
+            set_failure(result, wire::COULD_NOT_START, error.what(),
+                        error.number() == EACCES ? wire::FORBIDDEN_PATH : wire::BAD_PATH);
+            result.set_detail_path(error.path());
+        } catch (const UnreadableRange& error) {
+            set_failure(result, wire::COULD_NOT_START, error.what(), wire::INPUT_UNREADABLE);
         } catch (const std::exception& error) {
             set_failure(result, wire::COULD_NOT_START, error.what());
         }
@@ -298,7 +306,8 @@ private:
         watch_task(leader, rules, sinks, launcher_, child_signals_.get(), result);
         if (input_pipe_ && input_pipe_->failure() &&
             (ended_by_itself(result) || result.ending() == wire::COULD_NOT_START))
-            set_failure(result, wire::COULD_NOT_START, input_pipe_->failure().value_or(""));
+            set_failure(result, wire::COULD_NOT_START, input_pipe_->failure().value_or(""),
+                        wire::INPUT_UNREADABLE);
         if (!process.result_path.empty() && result.ending() == wire::EXITED && result.exit_code() == 0)
             capture_result(process.result_path, sinks.front(), result);
         for (OutputSink& sink : sinks) {

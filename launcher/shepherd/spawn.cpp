@@ -76,7 +76,12 @@ ProcessLimits limits_for(std::span<const SoftLimit> soft_limits) {
 pid_t spawn_task(const TaskProcess& spec, const std::array<int, 3>& streams, const ProcessLimits& limits) {
     const std::string& name = spec.arguments.at(0);
     const auto program = find_program(name, spec.search_path);
-    if (!program) refuse("there is no program {} on the PATH", quote(name), Remedy{"give its full path"});
+    if (!program) {
+        throw FileError{{.cause = fmt::format("there is no program {} on the PATH", quote(name)),
+                         .remedy = "give its full path"},
+                        name,
+                        ENOENT};
+    }
     const std::vector<char*> argv = c_strings(spec.arguments);
     const std::vector<char*> envp = c_strings(spec.environment);
     SpawnArguments spawn{program->c_str(),
@@ -91,7 +96,10 @@ pid_t spawn_task(const TaskProcess& spec, const std::array<int, 3>& streams, con
     if (child < 0) refuse("no process could be made: {}", error_text());
     if (spawn.error == 0) return child;
     wait_for_exit(child);
-    refuse("{}: {}{}", quote(name), error_text(spawn.error), exec_failure_advice(*program, spawn.error));
+    throw FileError{{.subject = quote(name),
+                     .cause = error_text(spawn.error) + exec_failure_advice(*program, spawn.error)},
+                    name,
+                    spawn.error};
 }
 
 }  // namespace htcgrid::node

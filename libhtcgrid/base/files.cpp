@@ -29,7 +29,8 @@ void make_removable(const fs::path& directory) {
 }  // namespace
 
 void fail_on_file(std::string_view verb, const fs::path& path, int code) {
-    refuse("cannot {} {}: {}", verb, quote(path.native()), error_text(code));
+    throw FileError{
+        {.cause = fmt::format("cannot {} {}: {}", verb, quote(path.native()), error_text(code))}, path, code};
 }
 
 Fd open_file(const fs::path& path, int flags, mode_t mode) {

@@ -9,13 +9,32 @@
 #include <string>
 #include <string_view>
 
+#include <htcgrid/error.hpp>
+
 #include "libhtcgrid/base/fd.hpp"
 
 namespace htcgrid {
 
 namespace fs = std::filesystem;
 
-/// Throws "cannot VERB 'PATH': CAUSE".
+/// An error that is about one file or directory.
+class FileError : public Error {
+public:
+    FileError(ErrorText text, const fs::path& path, int number)
+        : Error{ErrorKind::invalid, std::move(text)},
+          path_{std::make_shared<fs::path>(path)},
+          number_{number} {}
+
+    [[nodiscard]] const fs::path& path() const { return *path_; }
+    /// Returns the value of errno.
+    [[nodiscard]] int number() const { return number_; }
+
+private:
+    std::shared_ptr<const fs::path> path_;  // An exception must be copied without throwing.
+    int number_;
+};
+
+/// Throws a FileError that reads "cannot VERB 'PATH': CAUSE".
 [[noreturn]] void fail_on_file(std::string_view verb, const fs::path& path, int code = errno);
 
 /// The descriptor is always close-on-exec.

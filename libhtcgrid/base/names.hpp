@@ -33,6 +33,11 @@ struct Names<Reason> {
 };
 
 template <>
+struct Names<DetailCode> {
+    static constexpr std::array words{"node_drained", "input_unreadable", "bad_path", "forbidden_path"};
+};
+
+template <>
 struct Names<LimitedResource> {
     static constexpr std::array words{"cpu", "fsize", "data",   "stack",   "core",
                                       "rss", "nproc", "nofile", "memlock", "as"};

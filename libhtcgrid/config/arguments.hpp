@@ -101,6 +101,15 @@ inline void check_command_names(const CLI::App& app, std::span<const char* const
     }
 }
 
+/// Returns an option that takes one value and has been given several, or null.
+[[nodiscard]] inline const CLI::Option* find_repeated_option(const CLI::App& command) {
+    const std::vector<const CLI::Option*> repeated = command.get_options([](const CLI::Option* option) {
+        return option->get_multi_option_policy() == CLI::MultiOptionPolicy::Throw &&
+               option->get_items_expected_max() == 1 && option->count() > 1;
+    });
+    return repeated.empty() ? nullptr : repeated.front();
+}
+
 /// Returns false if the user asked for help or the version, which has then been printed.
 [[nodiscard]] inline bool parse_arguments(CLI::App& app, int argc, const char* const* argv) {
     app.set_version_flag("--version", fmt::format("{} {}", app.get_name(), version()));
@@ -120,11 +129,11 @@ inline void check_command_names(const CLI::App& app, std::span<const char* const
         }
         const std::vector<std::string> unknown = chosen->remaining();
         const bool has_unknown = !unknown.empty() && !chosen->get_prefix_command();
-        const std::string cause = printable(error.what());
-        const std::size_t repeated = cause.find(": At Most 1 required");
-        refuse("{}.{} See '{} --help'",
-               repeated == std::string::npos ? cause : cause.substr(0, repeated) + " can be given only once",
-               has_unknown ? suggest_option(*chosen, unknown.front()) : "", command);
+        const CLI::Option* const repeated = find_repeated_option(*chosen);
+        refuse(
+            "{}.{} See '{} --help'",
+            repeated != nullptr ? repeated->get_name() + " can be given only once" : printable(error.what()),
+            has_unknown ? suggest_option(*chosen, unknown.front()) : "", command);
     }
 }
 

@@ -27,7 +27,7 @@ BOOST_DESCRIBE_STRUCT(JobStatus, (),
                        mean_run_time, progress, part_of, has_changed_tasks, has_output_files))
 BOOST_DESCRIBE_STRUCT(Attempt, (),
                       (number, host, started, ended, reason, exit_code, signal, cpu_time, peak_memory, detail,
-                       site, work, submits_child_job, version, stderr_path))
+                       site, work, submits_child_job, version, stderr_path, detail_code, detail_path))
 BOOST_DESCRIBE_STRUCT(Overflow, (), (stream, host, path, size, dropped))
 BOOST_DESCRIBE_STRUCT(TaskStatus, (),
                       (index, state, exit_code, signal, reason, attempts, line, history, overflow, version,

@@ -168,7 +168,7 @@ std::string earlier_attempt(const TaskFacts& facts) {
     const auto last = std::ranges::find_if(history, [](const Attempt& one) { return one.ended.has_value(); });
     if (last == history.end()) return "";
     const bool was_cut_off = last->reason == Reason::launcher_stopped && !last->detail.empty() &&
-                             !last->detail.ends_with("was drained");
+                             last->detail_code != DetailCode::node_drained;
     return fmt::format(
         " Its last attempt {}.{}", describe_ending(*last),
         was_cut_off ? " If it needs longer than a whole partition, raise the site's time limit." : "");

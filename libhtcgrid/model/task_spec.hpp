@@ -13,10 +13,6 @@
 
 namespace htcgrid {
 
-/// The detail of an attempt begins with this if its node could not read the range of its inline input.
-inline constexpr std::string_view unreadable_range_detail =
-    "its piece of the input cannot be read on this node";
-
 /// What replaces {}.
 enum class Placeholder { none, index, name };
 

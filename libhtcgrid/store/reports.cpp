@@ -92,6 +92,16 @@ std::optional<Reason> reason_for(const wire::Result& result) {
     }
 }
 
+std::optional<DetailCode> detail_code_of(const wire::Result& result) {
+    switch (result.detail_code()) {
+        case wire::NODE_DRAINED: return DetailCode::node_drained;
+        case wire::INPUT_UNREADABLE: return DetailCode::input_unreadable;
+        case wire::BAD_PATH: return DetailCode::bad_path;
+        case wire::FORBIDDEN_PATH: return DetailCode::forbidden_path;
+        default: return std::nullopt;
+    }
+}
+
 Attempt attempt_from(const wire::Result& result, Timestamp now) {
     const Timestamp ended = now - clamped_duration(result.age_us());
     return {.started = ended - clamped_duration(result.run_us()),
@@ -104,7 +114,9 @@ Attempt attempt_from(const wire::Result& result, Timestamp now) {
             .detail = printable(result.detail().substr(0, longest_detail)),
             .submits_child_job = !reason_for(result) && result.next_step() == wire::SUBMIT_CHILD,
             .version = printable(result.version().substr(0, longest_detail)),
-            .stderr_path = result.stderr_path().substr(0, limits::path_bytes)};
+            .stderr_path = result.stderr_path().substr(0, limits::path_bytes),
+            .detail_code = detail_code_of(result),
+            .detail_path = result.detail_path().substr(0, limits::path_bytes)};
 }
 
 Attempt lost_attempt(const std::string& cause, std::optional<Timestamp> started, Timestamp now) {
@@ -193,7 +205,9 @@ void record_rare_facts(Ledger& ledger, const std::vector<EndedAttempt>& attempts
     std::vector<Attempt> records;
     for (const EndedAttempt& ended : attempts) {
         const Attempt& record = ended.record;
-        if (!record.submits_child_job && record.version.empty() && record.stderr_path.empty()) continue;
+        if (!record.submits_child_job && record.version.empty() && record.stderr_path.empty() &&
+            !record.detail_code)
+            continue;
         keys.push_back(ended.attempt);
         records.push_back(record);
     }
@@ -201,7 +215,8 @@ void record_rare_facts(Ledger& ledger, const std::vector<EndedAttempt>& attempts
     ledger.connection().send(
         sql::add_rare_facts, db::column(keys, &AttemptKey::job), db::column(keys, &AttemptKey::index),
         db::column(keys, &AttemptKey::number), db::column(records, &Attempt::submits_child_job),
-        db::column(records, &Attempt::version), db::bytea_column(records, &Attempt::stderr_path));
+        db::column(records, &Attempt::version), db::bytea_column(records, &Attempt::stderr_path),
+        db::column(records, &Attempt::detail_code), db::bytea_column(records, &Attempt::detail_path));
 }
 
 void record_attempts(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {

@@ -118,7 +118,8 @@ void add_history(db::Connection& connection, JobId job, std::vector<TaskStatus>&
     for (db::Row row : connection.run(sql::read_attempts, job, db::column(tasks, &TaskStatus::index))) {
         TaskStatus& task = task_at(tasks, row.next<TaskIndex>());
         Attempt& attempt = task.history.emplace_back(read_attempt(row));
-        row.read(attempt.submits_child_job, attempt.version, attempt.stderr_path);
+        row.read(attempt.submits_child_job, attempt.version, attempt.stderr_path, attempt.detail_code,
+                 attempt.detail_path);
         if (has_ended(task.state)) {
             task.exit_code = attempt.exit_code;
             task.signal = attempt.signal;

@@ -109,10 +109,12 @@ on conflict do nothing;
 -- name: add_rare_facts
 -- Few attempts have these, so add_attempts is spared them.
 update attempt set submits_child_job = new.submits_child_job, version = nullif(new.version, ''),
-                   stderr_path = nullif(new.stderr_path, '')
+                   stderr_path = nullif(new.stderr_path, ''), detail_code = new.detail_code,
+                   detail_path = nullif(new.detail_path, '')
 from (select unnest($1::bigint[]) as job, unnest($2::integer[]) as index, unnest($3::integer[]) as number,
              unnest($4::boolean[]) as submits_child_job, unnest($5::text[]) as version,
-             unnest($6::bytea[]) as stderr_path) as new,
+             unnest($6::bytea[]) as stderr_path, unnest($7::detail_code[]) as detail_code,
+             unnest($8::bytea[]) as detail_path) as new,
      lateral (select ctid from attempt where job_id = job and task_index = index and number = new.number
               offset 0) as found
 where attempt.ctid = found.ctid;

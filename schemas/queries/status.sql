@@ -78,13 +78,14 @@ from unnest($2::integer[]) as wanted (index),
 select index, number, (select host from launcher where id = launcher_id), started_at, ended_at, reason,
        exit_code, signal, cpu_us, peak_memory, coalesce(detail, ''),
        (select site from partition where id = (select partition_id from launcher where id = launcher_id)),
-       submits_child_job, coalesce(version, ''), coalesce(stderr_path, '')
+       submits_child_job, coalesce(version, ''), coalesce(stderr_path, ''), detail_code, coalesce(detail_path, '')
 from unnest($2::integer[]) as wanted (index),
      lateral (select number, launcher_id, started_at, ended_at, reason, exit_code, signal, cpu_us, peak_memory,
-                     detail, submits_child_job, version, stderr_path
+                     detail, submits_child_job, version, stderr_path, detail_code, detail_path
               from attempt where job_id = $1 and task_index = index
               union all
-              select attempt, launcher_id, started_at, null, null, null, null, null, null, null, false, null, null
+              select attempt, launcher_id, started_at, null, null, null, null, null, null, null, false, null, null,
+                     null, null
               from claim where job_id = $1 and task_index = index and started_at is not null
               offset 0) as found
 order by index, number;

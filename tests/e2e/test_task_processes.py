@@ -294,3 +294,12 @@ def test_pitfall_7_could_not_start_is_kept_apart_from_exit_codes_and_signals(gri
 def test_the_launcher_links_no_database_or_http_library(grid):
     libraries = subprocess.check_output(["ldd", grid.bin / "htcgrid-launcher"], text=True)
     assert "libssl" in libraries and "libpq" not in libraries and "libcurl" not in libraries
+
+
+def test_an_attempt_that_cannot_start_names_the_path_in_a_field(grid):
+    grid.write({"it's data": ""})
+    for program, code in (("./it's data", "forbidden_path"), ("no-such-program", "bad_path")):
+        job = grid.api("POST", "/v1/jobs", {"command": [program], "directory": str(grid.work)})[1]["id"]
+        grid.cli("wait", job, status=1)
+        [attempt] = grid.api("GET", f"/v1/jobs/{job}/tasks")[1]["tasks"][0]["history"]
+        assert (attempt["detail_code"], attempt["detail_path"]) == (code, program)

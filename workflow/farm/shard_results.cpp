@@ -7,7 +7,6 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/client/long_output.hpp"
 #include "libhtcgrid/model/explain.hpp"
-#include "libhtcgrid/model/task_spec.hpp"
 
 namespace htcgrid::workflow {
 namespace {
@@ -41,10 +40,8 @@ ShardResult result_of(api::Gateway& gateway, JobId job, const TaskStatus& task, 
     }
     result.failure = cause_of_failure(gateway, job, task, result.output);
     result.is_cancelled = task.state == TaskState::cancelled;
-    result.lacks_its_input = std::ranges::any_of(task.history, [](const Attempt& attempt) {
-        return attempt.reason == Reason::could_not_start &&
-               attempt.detail.starts_with(unreadable_range_detail);
-    });
+    result.lacks_its_input =
+        std::ranges::count(task.history, DetailCode::input_unreadable, &Attempt::detail_code) > 0;
     return result;
 }
 

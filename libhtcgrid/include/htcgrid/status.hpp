@@ -106,6 +106,14 @@ struct JobStatus {
     std::optional<bool> has_output_files{};
 };
 
+/// What an attempt's `detail` says, in a form for programs. Most details have no code.
+enum class DetailCode {
+    node_drained,      ///< It was interrupted because an administrator had drained its node.
+    input_unreadable,  ///< Its node could not read the range of its inline input.
+    bad_path,          ///< It could not start because of the file or directory `detail_path`.
+    forbidden_path,    ///< This is like `bad_path`, but the cause was a lack of permission.
+};
+
 struct Attempt {
     int number = 0;
     std::string host{};
@@ -122,8 +130,10 @@ struct Attempt {
     std::optional<Work> work{};  ///< It is set only on request.
     bool submits_child_job = false;
     std::string version{};  ///< The version in which the task ran, if that differs from the submitted one.
-    std::string
-        stderr_path{};  ///< If it has failed, the file that has its standard error, as far as that is known.
+    /// If it has failed, the file that has its standard error, as far as that is known.
+    std::string stderr_path{};
+    std::optional<DetailCode> detail_code{};
+    std::string detail_path{};
 };
 
 enum class Stream { out, err };
