@@ -195,7 +195,7 @@ int act(const ActionCommand& command) {
     if (action == "cancel" || action == "hold") {
         for (const Selection& selection : selections) await_launchers(gateway, selection.job);
     }
-    if (command.json) print_line(fmt::format(R"({{"tasks":{}}})", total));
+    if (command.json) print_line(api::to_json(api::NamedCounts{{"tasks", total}}));
     return exit_success;
 }
 

@@ -11,6 +11,7 @@
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/client/transfer.hpp"
+#include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/model/work_digest.hpp"
 #include "workflow/dag/compile.hpp"
@@ -175,7 +176,7 @@ int dag(const DagCommand& command, const SubmitOptions& options) {
     if (options.dry_run) {
         const auto [nodes, edges] = loaded.size;
         if (command.dot) print(loaded.dot);
-        if (options.json) print_line(fmt::format(R"({{"nodes":{},"edges":{}}})", nodes, edges));
+        if (options.json) print_line(api::to_json(api::NamedCounts{{"nodes", nodes}, {"edges", edges}}));
         if (!command.dot && !options.json)
             print_line(fmt::format("{}, {}", count_of(nodes, "node"), count_of(edges, "edge")));
         return exit_success;

@@ -164,7 +164,7 @@ int fetch(const FetchCommand& command) {
         deliver_to_farm(gateway, gateway.status(target.job));
     }
     if (command.json) {
-        print_line(fmt::format(R"({{"files":{}}})", count));
+        print_line(api::to_json(api::NamedCounts{{"files", count}}));
     } else {
         note(fmt::format("Fetched {} of {}.", count_of(count, "output file"),
                          targets.size() == 1 ? describe(targets.front()) : printable(command.target)));

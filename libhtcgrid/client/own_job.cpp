@@ -38,7 +38,8 @@ std::string ask_launcher(const std::string& name, const std::string& frames) {
     asio::read(socket, asio::dynamic_buffer(received), error);
     net::FrameReader reader;
     reader.append(received);
-    return std::string{reader.next().value_or(R"({"kind":"unavailable","error":"the launcher hung up"})")};
+    const std::optional<std::string_view> answer = reader.next();
+    return answer ? std::string{*answer} : to_json(Failure{ErrorKind::unavailable, "the launcher hung up"});
 }
 
 }  // namespace

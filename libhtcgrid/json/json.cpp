@@ -36,6 +36,7 @@ template std::string to_json(const Login&);
 template std::string to_json(const OutputPage&);
 template std::string to_json(const Overview&);
 template std::string to_json(const PageAddress&);
+template std::string to_json(const NamedCounts&);
 template std::string to_json(const NewTasks&);
 template std::string to_json(const StreamEvent&);
 template std::string to_json(const Submitted&);

@@ -8,6 +8,9 @@
 
 namespace htcgrid::api {
 
+/// An object of counts, such as {"files": 3}.
+using NamedCounts = std::map<std::string, std::int64_t>;
+
 /// The result is one line, and is always valid UTF-8.
 template <class Message>
 [[nodiscard]] std::string to_json(const Message& message);
