@@ -100,12 +100,25 @@ std::string to_json(const Message& message) {
     }
 }
 
+/// A program that finds no inputs must not get one task for its empty list. Clients that write every field of
+/// a job have several such lists, so this goes by a list that stands alone.
+inline void check_list_is_not_empty(const Parsed& request) {
+    std::vector<const char*> lists{"array", "lines", "commands", "tasks", "parameters"};
+    std::erase_if(lists,
+                  [&](const char* name) { return !request.contains(name) || !request[name].is_array(); });
+    const bool is_open = request.contains("open") && request["open"] == true;
+    if (lists.size() == 1 && request[lists.front()].empty() && !is_open)
+        refuse("in the JSON, {} is an empty list, so there are no tasks", lists.front(),
+               Remedy{"leave it out to run the command once"});
+}
+
 template <class Message>
 Message parse_request(std::string text) {
     const std::vector<std::string_view> elements = check_shape(text, HasTaskList<Message>);
     std::vector<TaskSpec> tasks = extract_tasks(text, elements);
     Parsed json = parse_text(text, "the body");
     std::string{}.swap(text);  // A long list of lines is not to be in memory three times over.
+    if (HasTaskList<Message> && tasks.empty()) check_list_is_not_empty(json);
     auto message = read_message<Message>(std::move(json), true);
     if constexpr (HasTaskList<Message>) {
         if (!tasks.empty()) message.tasks = std::move(tasks);

@@ -1,5 +1,6 @@
 #include "libhtcgrid/json/json_shape.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "libhtcgrid/base/fail.hpp"
@@ -30,6 +31,32 @@ std::int64_t depth_after(char letter, std::int64_t depth) {
     return depth + 1;
 }
 
+/// The library would keep only the last of two fields with the same name.
+class RepeatedFieldCheck {
+public:
+    /// Takes each character that is outside a string, with the latest string before it.
+    void take(char letter, std::string_view last_string) {
+        if (letter == '{') object_starts_.push_back(std::ssize(names_));
+        if (object_starts_.empty()) return;
+        if (letter == ':') names_.push_back(last_string);
+        check_values(std::ssize(names_), limits::request_values, "values");
+        if (letter == '}') end_object();
+    }
+
+private:
+    void end_object() {
+        const auto first = names_.begin() + object_starts_.back();
+        std::sort(first, names_.end());
+        if (const auto repeated = std::adjacent_find(first, names_.end()); repeated != names_.end())
+            refuse("in the JSON, an object has the field {} twice", quote(*repeated), Remedy{"give it once"});
+        names_.erase(first, names_.end());
+        object_starts_.pop_back();
+    }
+
+    std::vector<std::string_view> names_;        ///< The fields so far of all the objects that are open.
+    std::vector<std::ptrdiff_t> object_starts_;  ///< Where the fields of each begin in `names_`.
+};
+
 }  // namespace
 
 std::vector<std::string_view> check_shape(std::string_view text, bool has_tasks) {
@@ -40,6 +67,7 @@ std::vector<std::string_view> check_shape(std::string_view text, bool has_tasks)
     std::int64_t values = 0;  // These are counted outside the tasks, and within the present task.
     std::int64_t values_before_task = 0;
     std::int64_t task_values = 0;
+    RepeatedFieldCheck fields;
     for (std::size_t at = 0; at < text.size(); ++at) {
         const char letter = text[at];
         if (letter == '"') {
@@ -56,6 +84,7 @@ std::vector<std::string_view> check_shape(std::string_view text, bool has_tasks)
             task_start = letter == ',' ? at + 1 : 0;
         }
         depth = depth_after(letter, depth);
+        fields.take(letter, last_string);
         if (letter == ',' || letter == '[' || letter == '{')
             check_values(++values, limits::request_values, "values");
         if (has_tasks && letter == '[' && depth == 2 && last_string == "tasks") {

@@ -308,3 +308,21 @@ def test_a_credential_is_good_only_for_its_own_job_and_while_its_task_runs(grid)
     grid.cli("wait", own)
     assert "is not running on this node" in refusal(own)
     assert len(grid.tasks(own)) == len(grid.tasks(other)) == 1
+
+
+@pytest.mark.parametrize("field", ["array", "lines", "tasks", "parameters"])
+def test_an_empty_list_in_json_does_not_run_the_command_once(grid, field):
+    command = {"command": ["echo", "{}"]}
+    status, reply = grid.api("POST", "/v1/jobs", {**command, field: []})
+    assert status == 400 and f"{field} is an empty list" in reply["error"]
+    job = grid.api("POST", "/v1/jobs", {"open": True, field: []})[1]["id"]
+    assert grid.api("POST", f"/v1/jobs/{job}/tasks", {"defaults": command, field: []})[0] == 400
+    assert sum(grid.json("status", job)["counts"].values()) == 0
+
+
+def test_a_field_that_a_task_has_twice_is_refused(grid):
+    parents = '{"name": "a", "shell": "echo {\\"x\\": 1, \\"x\\": 2}"}\n{"name": "b", "shell": "true"}\n'
+    child = '{"after": ["a"], "resources": {"cpus": 1}, "shell": "true", "after": ["b"]}'
+    grid.write({"tasks": parents + child})
+    refusal = grid.refusal("submit", "--tasks", "tasks")
+    assert "line 3" in refusal and "'after' twice" in refusal
