@@ -199,6 +199,27 @@ def test_results_that_begin_alike_lose_only_what_is_a_header(grid, script, outpu
     assert (grid.work / "out").read_bytes() == output.encode() and len(grid.json("list")["jobs"]) == 1
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        "head -c -1",
+        r"sed 's/$/\r/' | head -c -2",
+        r"tr -d '\n'",
+        r"""awk '{ printf "\n%s", $0 }'""",
+    ],
+)
+def test_results_without_a_final_line_break_are_joined_as_one_run_would_print_them(grid, script):
+    grid.write({"in": "".join(f"{n}\n" for n in range(9))})
+    grid.cli(*farm("--records", 3, "--shell", script))
+    assert (grid.work / "out").read_bytes() == grid.call("sh", "-c", f"cat in | {script}").stdout
+
+
+def test_binary_results_get_no_line_break(grid):
+    grid.write({"in": "a\nb\n"})
+    grid.cli(*farm("--records", 1, "--shell", r"cat; printf '\0x'"))
+    assert (grid.work / "out").read_bytes() == b"a\n\0xb\n\0x"
+
+
 @pytest.mark.parametrize("lines, output", [(0, "a\na\n"), (1, "a\n")])
 def test_the_user_is_asked_about_the_header_of_a_program_that_fails_without_rows(grid, lines, output):
     grid.write({"in": "kind\na\na\n"})

@@ -260,7 +260,8 @@ Farm::Stop Farm::merge(const ShardResult& result) {
     } else {
         wire::FarmState::Header& header = *state_.mutable_header();
         const auto use_before = header.use();
-        copy_result(gateway_, result, header,
+        const bool is_last_shard = cutter_.is_at_end() && shard.number == cutter_.shards();
+        copy_result(gateway_, result, is_last_shard, header,
                     {.out = [&](std::string_view bytes) { files_.write(bytes); },
                      .err = observer_.on_stderr,
                      .header_trial = header_trial()});

@@ -7,6 +7,7 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/client/long_output.hpp"
 #include "libhtcgrid/model/explain.hpp"
+#include "workflow/farm/missing_line_break.hpp"
 
 namespace htcgrid::workflow {
 namespace {
@@ -67,16 +68,19 @@ std::vector<ShardResult> read_results(api::Gateway& gateway, const Target& first
     return results;
 }
 
-void copy_result(api::Gateway& gateway, const ShardResult& result, wire::FarmState::Header& header,
-                 const ResultSinks& sinks) {
+void copy_result(api::Gateway& gateway, const ShardResult& result, bool is_last_shard,
+                 wire::FarmState::Header& header, const ResultSinks& sinks) {
     const api::StoredStream out{gateway, result.task.job, result.output, Stream::out};
     bool is_first = true;
+    MissingLineBreak line_break;
     out.read(0, out.size(), [&](std::string_view piece) {
         const std::size_t repeated =
             std::exchange(is_first, false) ? repeated_header_size(header, piece, sinks.header_trial) : 0;
         if (repeated > 0 && sinks.on_repeated_header) sinks.on_repeated_header();
         sinks.out(piece.substr(repeated));
+        line_break.take(piece);
     });
+    if (!is_last_shard) sinks.out(line_break.text());
     const api::StoredStream err{gateway, result.task.job, result.output, Stream::err};
     err.read(0, err.size(), sinks.err);
 }

@@ -31,9 +31,10 @@ struct ResultSinks {
     HeaderTrial header_trial = [] { return std::nullopt; };
 };
 
-/// Passes on what a successful shard has printed, without a header that the output has already.
-void copy_result(api::Gateway& gateway, const ShardResult& result, wire::FarmState::Header& header,
-                 const ResultSinks& sinks);
+/// Passes on what a successful shard has printed, without a header that the output has already. Lines
+/// of text get a final line break if they lack one, unless the shard is the input's last.
+void copy_result(api::Gateway& gateway, const ShardResult& result, bool is_last_shard,
+                 wire::FarmState::Header& header, const ResultSinks& sinks);
 
 /// Notes the cause of a failure, and the task whose retry would mend it.
 void record_failure(api::Gateway& gateway, const ShardResult& result, wire::FarmState::Failure& failure);
