@@ -258,6 +258,22 @@ paths:
                 required: [events]
                 properties: {events: {type: array, items: {$ref: '#/components/schemas/Event'}}}
         default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{job}/parents:
+    get:
+      operationId: listParents
+      tags: [jobs]
+      summary: List the other jobs that a job waits for, or has waited for
+      parameters: [$ref: '#/components/parameters/job']
+      responses:
+        '200':
+          description: The ids of those jobs that have not been purged, in ascending order.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [parents]
+                properties: {parents: {type: array, items: {type: integer, format: int64}}}
+        default: {$ref: '#/components/responses/Failure'}
   /v1/jobs/{target}/why:
     get:
       operationId: explain

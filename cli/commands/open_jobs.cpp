@@ -6,10 +6,10 @@
 #include "cli/display/terminal.hpp"
 #include "cli/gateway/targets.hpp"
 #include "cli/submission/environment.hpp"
-#include "cli/submission/outputs_of_parents.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/client/gateway.hpp"
+#include "libhtcgrid/client/outputs_of_parents.hpp"
 #include "libhtcgrid/client/own_job.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
@@ -73,7 +73,7 @@ int submit_into(SubmitOptions options) {
     if (!submission.is_dry_run) complete_submission(gateway, submission, options);
     // A task's credential lets it add to its job, but not read the job.
     if (!submission.is_dry_run && !options.is_into_own_job)
-        check_outputs_of_earlier_tasks(gateway, submission, target.job);
+        api::check_outputs_of_earlier_tasks(gateway, output_readers_of(submission), target.job);
     NewTasks tasks = as_new_tasks(std::move(submission.job), options);
     if (submission.is_dry_run) {
         print_line(api::to_json(tasks));

@@ -153,16 +153,6 @@ void for_each_page(api::Gateway& gateway, const Selection& selection, std::optio
     }
 }
 
-void for_each_job(api::Gateway& gateway, std::optional<JobId> before, bool unfinished,
-                  const std::function<bool(const JobStatus&)>& visit) {
-    constexpr int largest_page = 5000;
-    for (int size = 50;; size = largest_page) {
-        const std::vector<JobStatus> page = gateway.list(before, size, unfinished);
-        if (!std::ranges::all_of(page, visit) || std::ssize(page) < size) return;
-        before = page.back().id;
-    }
-}
-
 bool has_name(const JobStatus& job, const std::string& pattern) {
     return job.name == pattern || ::fnmatch(pattern.c_str(), job.name.c_str(), 0) == 0;
 }

@@ -35,9 +35,6 @@ struct Selection {
 /// Visits the selected tasks, a page at a time.
 void for_each_page(api::Gateway& gateway, const Selection& selection, std::optional<TaskState> state,
                    const std::function<void(const std::vector<TaskStatus>&)>& visit);
-/// Visits the user's jobs from the newest that is older than `before`, for as long as `visit` returns true.
-void for_each_job(api::Gateway& gateway, std::optional<JobId> before, bool unfinished,
-                  const std::function<bool(const JobStatus&)>& visit);
 /// The pattern may have the shell's * and ?.
 [[nodiscard]] bool has_name(const JobStatus& job, const std::string& pattern);
 

@@ -6,11 +6,11 @@
 #include "cli/display/terminal.hpp"
 #include "cli/gateway/htcgridd.hpp"
 #include "cli/gateway/targets.hpp"
-#include "cli/submission/outputs_of_parents.hpp"
 #include "cli/submission/submission.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/client/outputs_of_parents.hpp"
 #include "libhtcgrid/client/sources.hpp"
 #include "libhtcgrid/client/transfer.hpp"
 
@@ -45,6 +45,10 @@ void add_parents_by_name(api::Gateway& gateway, Submission& submission) {
 
 }  // namespace
 
+api::OutputReaders output_readers_of(const Submission& submission) {
+    return {submission.job, submission.runs_here, [](const std::string& text) { note("htcgrid: " + text); }};
+}
+
 void complete_submission(api::Gateway& gateway, Submission& submission, const SubmitOptions& options) {
     JobDescription& job = submission.job;
     const bool names_parents =
@@ -60,8 +64,9 @@ void complete_submission(api::Gateway& gateway, Submission& submission, const Su
     add_parents(gateway, options.after_each, each);
     for (const Target& parent : each) job.after_each.push_back(whole_job_of(parent, "--after-each"));
     if (options.resume) job.resume = whole_job_of(resolve_target(gateway, *options.resume), "--resume");
-    if (names_parents && !options.is_into_own_job) check_outputs_of_parents(gateway, submission);
-    check_outputs_within(gateway, submission);
+    if (names_parents && !options.is_into_own_job)
+        api::check_outputs_of_parents(gateway, output_readers_of(submission));
+    api::check_outputs_within(gateway, output_readers_of(submission));
 
     if (submission.runs_here && (!submission.has_sources || job.resume)) job.sources = sources_to_submit(job);
     std::map<fs::path, std::string> digests;

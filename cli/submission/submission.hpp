@@ -9,6 +9,7 @@
 #include <htcgrid/job.hpp>
 
 #include "libhtcgrid/client/gateway.hpp"
+#include "libhtcgrid/client/outputs_of_parents.hpp"
 
 namespace htcgrid::cli {
 
@@ -59,6 +60,8 @@ struct Submission {
     std::vector<std::string> after_names;  ///< Patterns for the names of jobs that the script waits for.
     bool runs_here = false;                ///< Whether the tasks see this machine's files.
 };
+
+[[nodiscard]] api::OutputReaders output_readers_of(const Submission& submission);
 
 /// Builds the submission from the options alone, without --file.
 [[nodiscard]] Submission submission_from_options(const SubmitOptions& options, api::Gateway& gateway);

@@ -1,14 +1,43 @@
+#include <algorithm>
+
 #include <htcgrid/client.hpp>
 
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/soft_limits.hpp"
 #include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/client/long_output.hpp"
+#include "libhtcgrid/client/outputs_of_parents.hpp"
+#include "libhtcgrid/client/own_job.hpp"
 #include "libhtcgrid/client/sources.hpp"
 #include "libhtcgrid/client/transfer.hpp"
+#include "libhtcgrid/model/task_spec.hpp"
 #include "libhtcgrid/model/validate.hpp"
 
 namespace htcgrid {
+namespace {
+
+/// A task's credential does not let it read its job, whose directory is usually the task's own.
+std::string directory_of(api::Gateway& gateway, JobId job) {
+    if (api::is_own_job(job)) return fs::current_path();
+    return gateway.status_with_work(job).work.value_or(Work{}).directory;
+}
+
+/// Describes new tasks as a job of their own, so that the files which they name can be found.
+JobDescription as_job(const NewTasks& tasks, const std::string& directory) {
+    JobDescription job = job_with_defaults(overlay(TaskSpec{.directory = directory}, tasks.defaults));
+    job.array = tasks.array;
+    job.lines = tasks.lines;
+    job.commands = tasks.commands;
+    job.tasks = tasks.tasks;
+    job.parameters = tasks.parameters;
+    job.replace = tasks.replace;
+    job.hold = tasks.hold;
+    job.key = tasks.key;
+    if (!tasks.defaults.after.empty()) job.tasks.push_back({.after = tasks.defaults.after});
+    return job;
+}
+
+}  // namespace
 
 Client::Client() : gateway_{std::make_unique<api::Gateway>(api::Gateway::from_environment())} {}
 Client::Client(const std::filesystem::path& home) : gateway_{std::make_unique<api::Gateway>(Home{home})} {}
@@ -24,10 +53,10 @@ JobId Client::submit(JobDescription job) {
     });
     const bool is_local = gateway_->transport().is_local();
     if (is_local && job.soft_limits.empty()) job.soft_limits = current_soft_limits();
-    if (is_local && job.sources.empty()) {
-        validate(job);
-        job.sources = sources_to_submit(job);
-    }
+    validate(job);
+    api::check_outputs_of_parents(*gateway_, {job, is_local});
+    api::check_outputs_within(*gateway_, {job, is_local});
+    if (is_local && job.sources.empty()) job.sources = sources_to_submit(job);
     return gateway_->submit(std::move(job)).id;
 }
 
@@ -36,6 +65,17 @@ IndexRange Client::add_tasks(JobId job, NewTasks tasks) {
         return is_set_by_htcgrid(variable.first, true) &&
                environment_variable(variable.first.c_str()) == variable.second;
     });
+    const bool follows_tasks =
+        !tasks.defaults.after.empty() ||
+        std::ranges::any_of(tasks.tasks, [](const TaskSpec& task) { return !task.after.empty(); });
+    const bool is_local = gateway_->transport().is_local();
+    const bool needs_sources = is_local && !tasks.key.empty() && tasks.sources.empty();
+    if (follows_tasks || needs_sources) {
+        const JobDescription described = as_job(tasks, directory_of(*gateway_, job));
+        if (follows_tasks && !api::is_own_job(job))
+            api::check_outputs_of_earlier_tasks(*gateway_, {described, is_local}, job);
+        if (needs_sources) tasks.sources = sources_to_submit(described);
+    }
     const api::AddedTasks added = gateway_->add_tasks(job, std::move(tasks));
     return {added.first, added.last};
 }

@@ -66,6 +66,10 @@ void Gateway::purge_done_tasks(JobId job, TaskIndex first, TaskIndex last) {
     transport_.send("POST", fmt::format("{}/purge-done?from={}&to={}", path_of({job}), first, last));
 }
 
+std::vector<JobId> Gateway::parents(JobId job) {
+    return parse_reply<ParentList>(transport_.send("GET", path_of({job}) + "/parents")).parents;
+}
+
 JobStatus Gateway::status(JobId job) {
     return parse_reply<JobStatus>(transport_.send("GET", path_of({job})));
 }
@@ -231,6 +235,16 @@ std::string Gateway::output_piece(JobId job, const OutputFile& file, std::int64_
 
 void Gateway::mark_delivered(JobId job, const FileList& files) {
     transport_.send("POST", path_of({job}) + "/delivered", to_json(files));
+}
+
+void for_each_job(Gateway& gateway, std::optional<JobId> before, bool unfinished,
+                  const std::function<bool(const JobStatus&)>& visit) {
+    constexpr int largest_page = 5000;
+    for (int size = 50;; size = largest_page) {
+        const std::vector<JobStatus> page = gateway.list(before, size, unfinished);
+        if (!std::ranges::all_of(page, visit) || std::ssize(page) < size) return;
+        before = page.back().id;
+    }
 }
 
 }  // namespace htcgrid::api

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -46,6 +47,8 @@ public:
 
     JobStatus status(JobId job);
     JobStatus status_with_work(JobId job);
+    /// Returns the other jobs that this one waits for, or has waited for.
+    [[nodiscard]] std::vector<JobId> parents(JobId job);
     /// Lists jobs, newest first.
     std::vector<JobStatus> list(std::optional<JobId> before, int limit, bool unfinished);
     /// Returns all the matching jobs, even if that takes several requests.
@@ -92,5 +95,9 @@ private:
     Transport transport_;
     std::string user_parameter_;
 };
+
+/// Visits the user's jobs from the newest that is older than `before`, for as long as `visit` returns true.
+void for_each_job(Gateway& gateway, std::optional<JobId> before, bool unfinished,
+                  const std::function<bool(const JobStatus&)>& visit);
 
 }  // namespace htcgrid::api

@@ -52,6 +52,10 @@ struct JobList {
     std::vector<JobStatus> jobs;
 };
 
+struct ParentList {
+    std::vector<JobId> parents;
+};
+
 enum class Until { all, any, change };
 
 struct WaitRequest {

@@ -300,6 +300,11 @@ api::Event read_event(db::Row& row) {
     return event;
 }
 
+std::vector<JobId> parents_of_job(db::Connection& connection, const std::string& owner, JobId job) {
+    check_own_job(connection, owner, job);
+    return connection.run(sql::read_parents_of_job, job).first_column<JobId>();
+}
+
 std::vector<api::Event> job_events(db::Connection& connection, const std::string& owner, JobId job,
                                    std::int64_t after, int limit) {
     std::vector<api::Event> events;

@@ -53,6 +53,11 @@ struct JobFilter {
 [[nodiscard]] std::vector<api::Event> job_events(db::Connection& connection, const std::string& owner,
                                                  JobId job, std::int64_t after, int limit);
 
+/// Returns the jobs that this one waits for or has waited for, without its child jobs and those that are
+/// purged.
+[[nodiscard]] std::vector<JobId> parents_of_job(db::Connection& connection, const std::string& owner,
+                                                JobId job);
+
 // The functions below are for the rest of the store. They check no owner, and belong inside a transaction.
 
 /// Returns the first spans in those states, clipped to begin at `from` or later.

@@ -143,6 +143,13 @@ from unnest(array[-1, $2::integer]) as wanted (index),
      lateral (select not exists (select from job where job.id = edge.parent_job offset 0)) as parent (is_purged)
 order by edge.gate desc, is_purged desc, edge.parent_job, edge.parent_index limit 1;
 
+-- name: read_parents_of_job
+select parent.id
+from (select distinct parent_job as id from dependency_by_child where child_job = $1 offset 0) as parent,
+     lateral (select parent_job from job where job.id = parent.id offset 0) as found
+where parent.id <> $1 and found.parent_job is distinct from $1
+order by parent.id;
+
 -- name: find_outermost_workflow
 with recursive above (id) as (
     select parent_job from job where job.id = $1

@@ -142,6 +142,10 @@ Response show_events(Call& call) {
         api::EventList{store::job_events(call.connection, call.owner, call.job(), after, call.limit())});
 }
 
+Response show_parents(Call& call) {
+    return json(api::ParentList{store::parents_of_job(call.connection, call.owner, call.job())});
+}
+
 Response explain(Call& call) {
     const ApiContext& context = call.context;
     const GatewayFacts gateway{.outages = current_outages(context, call.connection),
@@ -282,6 +286,7 @@ constexpr auto routes = std::to_array<Route>({
     {"POST", "/v1/jobs/*/close", with_reserve<close_job>},
     {"GET", "/v1/jobs/*/output", show_output},
     {"GET", "/v1/jobs/*/events", show_events},
+    {"GET", "/v1/jobs/*/parents", show_parents},
     {"GET", "/v1/jobs/*/why", explain},
     {"GET", "/v1/jobs/*/summary", show_summary},
     {"GET", "/v1/jobs/*/graph", show_graph},

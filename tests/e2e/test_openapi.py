@@ -131,7 +131,7 @@ def tour_jobs(call, grid):
     assert [task["line"] for task in call("listTasks", job)["tasks"]] == lines
     assert call("listTasks", job, limit=1, state="failed", **{"from": 2})["next"] == 4
     assert call("getOutput", job, to=2)["tasks"][1]["overflow"]
-    assert call("listEvents", job, after=0)["events"]
+    assert call("listEvents", job, after=0)["events"] and not call("listParents", job)["parents"]
     assert "3" in call("explain", f"{job}.3")["why"]
     groups = call("getSummary", job)["failures"]
     assert [group["examples"] for group in groups] == [[3], [4]]

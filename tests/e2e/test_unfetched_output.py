@@ -300,3 +300,18 @@ def test_python_does_not_read_an_old_file_in_place_of_a_parents_output(grid, mon
     fetcher = client.submit(f"htcgrid fetch {parent}", shell=True, after=client.job(parent), cwd=grid.work)
     fetcher.wait()
     assert [output.text for output in read().output()] == ["new\n"]
+
+
+def test_an_old_file_is_not_read_in_place_of_the_output_of_a_parents_parent(grid, monkeypatch):
+    monkeypatch.setenv("HTCGRID_HOME", str(grid.home))
+    grid.write({"r.txt": "old\n"})
+    first = parent = grid.submit("--hold", *writing("new"))
+    for name in ("a", "b"):
+        parent = grid.submit("--after", parent, "--output", name, "--", "touch", name)
+    assert f"older than the output of job {first}" in grid.refusal("submit", "--after", parent, "--", "make")
+    client = htcgrid.Client()
+    with pytest.raises(htcgrid.Error, match=f"older than the output of job {first}"):
+        client.submit(["make"], after=client.job(parent), cwd=grid.work)
+    grid.cli("release", first)
+    grid.cli("wait", first, parent)
+    assert grid.text("run", "--after", parent, "--", "cat", "r.txt") == "new\n"

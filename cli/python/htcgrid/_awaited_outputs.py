@@ -6,6 +6,7 @@ Such a parent was submitted with `--output`, by the command or the API.
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -14,26 +15,43 @@ from ._errors import Error
 from ._transport import Transport
 
 TASKS_PER_PAGE = 10_000
+# A task that runs htcgrid may fetch the outputs itself.
+RUNS_HTCGRID = re.compile(rb"(^|[\s;&|(/])htcgrid(\s|$)")
 
 
 def check_no_old_outputs(transport: Transport, job: Mapping[str, Any]) -> None:
     """Raises Error if there is an old file at the path of an unfetched output of a parent of the job."""
-    # A task that runs htcgrid may fetch the outputs itself.
-    if any(b"htcgrid fetch" in from_json(text) for text in [job["shell"], *job["command"]]):
+    if any(RUNS_HTCGRID.search(from_json(text)) for text in [job["shell"], *job["command"]]):
         return
-    parents = [*job.get("after", []), *job.get("after_any", [])]
-    for parent in parents + [{"job": number} for number in job.get("after_each", [])]:
-        for path in unfetched_outputs(transport, parent["job"], parent.get("index")):
+    for status, index in awaited_jobs(transport, job):
+        for path in unfetched_outputs(transport, status, index):
             if os.path.exists(path) and (not os.path.isdir(path) or os.listdir(path)):
                 raise Error(
                     "invalid",
-                    f"{os.fsdecode(path)!r} is older than the output of job {parent['job']} that will "
-                    f"replace it; run 'htcgrid wait {parent['job']}' first, or remove it if it is not needed",
+                    f"{os.fsdecode(path)!r} is older than the output of job {status['id']} that will "
+                    f"replace it; run 'htcgrid wait {status['id']}' first, or remove it if it is not needed",
                 )
 
 
-def unfetched_outputs(transport: Transport, job: int, index: int | None) -> Iterator[bytes]:
-    status = transport.get(f"/v1/jobs/{job}", {"work": 1})
+def awaited_jobs(transport: Transport, job: Mapping[str, Any]) -> Iterator[tuple[dict[str, Any], int | None]]:
+    """Yields the status of each job whose outputs could be read, and the index if only one task's could."""
+    parents = [*job.get("after", []), *job.get("after_any", [])]
+    to_visit = [(parent["job"], parent.get("index")) for parent in parents]
+    to_visit += [(number, None) for number in job.get("after_each", [])]
+    seen = set(to_visit)
+    while to_visit:
+        number, index = to_visit.pop()
+        status = transport.get(f"/v1/jobs/{number}", {"work": 1})
+        yield status, index
+        # A parent in a scratch directory has not been through this check for its own parents.
+        if status["work"]["inputs"] or status["work"]["outputs"]:
+            earlier = {(parent, None) for parent in transport.get(f"/v1/jobs/{number}/parents")["parents"]}
+            to_visit += earlier - seen
+            seen |= earlier
+
+
+def unfetched_outputs(transport: Transport, status: Mapping[str, Any], index: int | None) -> Iterator[bytes]:
+    job = status["id"]
     directory = from_json(status["work"]["directory"])
     is_ended = status["ended"] is not None
     if is_ended and not status.get("has_output_files", True):
