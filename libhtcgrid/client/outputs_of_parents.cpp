@@ -81,6 +81,16 @@ std::optional<AwaitedOutputs::Output> find_old_file(const AwaitedOutputs& output
     return std::nullopt;
 }
 
+/// A parent may have been purged since a submission that is now repeated. Otherwise the gateway refuses it.
+std::optional<JobStatus> find_job(Gateway& gateway, JobId job) {
+    try {
+        return gateway.status_with_work(job);
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::not_found) throw;
+        return std::nullopt;
+    }
+}
+
 bool has_job_with_key(Gateway& gateway, const std::string& key) {
     bool is_found = false;
     for_each_job(gateway, std::nullopt, false, [&](const JobStatus& job) {
@@ -136,8 +146,10 @@ void check_outputs_of_parents(Gateway& gateway, const OutputReaders& readers) {
     std::vector<JobId> to_visit;
     std::ranges::copy(std::views::keys(parents), std::back_inserter(to_visit));
     while (!to_visit.empty()) {
-        const JobStatus parent = gateway.status_with_work(to_visit.back());
+        const std::optional<JobStatus> found = find_job(gateway, to_visit.back());
         to_visit.pop_back();
+        if (!found) continue;
+        const JobStatus& parent = *found;
         AwaitedOutputs outputs = unfetched_outputs(
             gateway, parent, parents.at(parent.id), [](const TaskStatus&) { return true; }, readers);
         if (!outputs.empty() && !is_repeated(gateway, job))

@@ -315,3 +315,13 @@ def test_an_old_file_is_not_read_in_place_of_the_output_of_a_parents_parent(grid
     grid.cli("release", first)
     grid.cli("wait", first, parent)
     assert grid.text("run", "--after", parent, "--", "cat", "r.txt") == "new\n"
+
+
+def test_a_job_is_found_by_its_key_after_its_parent_has_been_purged(grid, monkeypatch):
+    monkeypatch.setenv("HTCGRID_HOME", str(grid.home))
+    client = htcgrid.Client()
+    parent = client.submit(["true"])
+    child = client.submit(["true"], after=parent, key="once")
+    child.wait()
+    grid.cli("purge", parent.id)
+    assert client.submit(["true"], after=parent, key="once").id == child.id

@@ -41,7 +41,13 @@ def awaited_jobs(transport: Transport, job: Mapping[str, Any]) -> Iterator[tuple
     seen = set(to_visit)
     while to_visit:
         number, index = to_visit.pop()
-        status = transport.get(f"/v1/jobs/{number}", {"work": 1})
+        try:
+            status = transport.get(f"/v1/jobs/{number}", {"work": 1})
+        except Error as error:
+            if error.kind != "not_found":
+                raise
+            # It may have been purged since a submission that is now repeated with its key.
+            continue
         yield status, index
         # A parent in a scratch directory has not been through this check for its own parents.
         if status["work"]["inputs"] or status["work"]["outputs"]:
