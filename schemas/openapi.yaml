@@ -1467,7 +1467,7 @@ components:
       description: |
         What `htcgrid submit --dry-run` prints. It needs a `command`, a `shell`, `commands` or `tasks`, unless it is
         `open`. It takes at most one of `array`, `lines`, `commands` and `tasks`. With none of those it is one task,
-        of index 1.
+        of index 1. An empty `array` or `lines` counts as absent, so check that your list has entries before you send it.
 
         | Field | Meaning |
         |---|---|

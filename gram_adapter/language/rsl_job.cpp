@@ -148,7 +148,7 @@ private:
         std::string path = spool_path(name);
         job_.stage_in.transfers.push_back({checked_url(name, source, code), url_of_path(path)});
         if (job_.name.empty() && code == Code::staging_executable)
-            job_.name = printable(file_name_in(source).substr(0, 60));
+            job_.name = printable(percent_decode(file_name_in(source)).substr(0, 60));
         return path;
     }
 

@@ -56,6 +56,11 @@ std::optional<Authority> parse_authority(std::string_view text) {
 }  // namespace
 
 std::optional<Address> try_parse_address(std::string_view text, std::optional<std::uint16_t> default_port) {
+    // An IPv6 address may lack its brackets or have a zone, as in "[fe80::1%eth0]:80". A URL allows neither.
+    const std::size_t colon = text.rfind(':');
+    const std::string ip = replace_all(replace_all(text.substr(0, colon), "[", ""), "]", "");
+    if (const auto port = to_integer<std::uint16_t>(text.substr(colon + 1)); port && parse_ip(ip))
+        return Address{ip, *port};
     const std::optional<Authority> authority = parse_authority(text);
     if (!authority || authority->has_user) return std::nullopt;
     const std::optional<std::uint16_t> port = authority->port ? authority->port : default_port;

@@ -100,14 +100,15 @@ std::string to_json(const Message& message) {
     }
 }
 
-/// A program that finds no inputs must not get one task for its empty list. Clients that write every field of
-/// a job have several such lists, so this goes by a list that stands alone.
+/// A program that finds no inputs must not get one task for its empty list. Many clients write the fields
+/// that they do not use as empty lists, so this goes by a list that stands alone. Some always write `lines`.
 inline void check_list_is_not_empty(const Parsed& request) {
-    std::vector<const char*> lists{"array", "lines", "commands", "tasks", "parameters"};
-    std::erase_if(lists,
-                  [&](const char* name) { return !request.contains(name) || !request[name].is_array(); });
+    std::vector<std::string> lists{"array", "lines", "commands", "tasks", "parameters"};
+    std::erase_if(
+        lists, [&](const std::string& name) { return !request.contains(name) || !request[name].is_array(); });
+    if (lists.size() != 1 || !is_one_of(lists.front(), {"tasks", "parameters"})) return;
     const bool is_open = request.contains("open") && request["open"] == true;
-    if (lists.size() == 1 && request[lists.front()].empty() && !is_open)
+    if (request[lists.front()].empty() && !is_open)
         refuse("in the JSON, {} is an empty list, so there are no tasks", lists.front(),
                Remedy{"leave it out to run the command once"});
 }

@@ -51,9 +51,11 @@ auto files_in(const TaskSpec& task) {
 
 bool repeats_old_job(const JobDescription& job, const SharedSpec& stored, const std::string& fingerprint) {
     const std::vector<std::string>& before = stored.defaults.command;
+    // The clients of that time send their whole environment, and do not say which variables are inherited.
+    const bool has_same_variables =
+        job.inherited.empty() || std::ranges::includes(stored.environment, given_variables(job));
     return fingerprint == old_fingerprint(job, is_same_batch_command(before, job) ? before : job.command) &&
-           files_in(stored.defaults) == files_in(defaults_of(job)) &&
-           std::ranges::includes(stored.environment, given_variables(job));
+           files_in(stored.defaults) == files_in(defaults_of(job)) && has_same_variables;
 }
 
 }  // namespace htcgrid

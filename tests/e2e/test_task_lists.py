@@ -310,7 +310,7 @@ def test_a_credential_is_good_only_for_its_own_job_and_while_its_task_runs(grid)
     assert len(grid.tasks(own)) == len(grid.tasks(other)) == 1
 
 
-@pytest.mark.parametrize("field", ["array", "lines", "tasks", "parameters"])
+@pytest.mark.parametrize("field", ["tasks", "parameters"])
 def test_an_empty_list_in_json_does_not_run_the_command_once(grid, field):
     command = {"command": ["echo", "{}"]}
     status, reply = grid.api("POST", "/v1/jobs", {**command, field: []})
@@ -318,6 +318,11 @@ def test_an_empty_list_in_json_does_not_run_the_command_once(grid, field):
     job = grid.api("POST", "/v1/jobs", {"open": True, field: []})[1]["id"]
     assert grid.api("POST", f"/v1/jobs/{job}/tasks", {"defaults": command, field: []})[0] == 400
     assert sum(grid.json("status", job)["counts"].values()) == 0
+
+
+def test_the_empty_lines_that_the_python_client_of_the_release_sends_are_one_task(grid):
+    job = grid.api("POST", "/v1/jobs", {"command": ["true"], "lines": []})[1]["id"]
+    assert sum(grid.json("status", job)["counts"].values()) == 1
 
 
 def test_a_field_that_a_task_has_twice_is_refused(grid):

@@ -71,12 +71,14 @@ BOOST_AUTO_TEST_CASE(a_host_name_may_begin_like_an_ip_address) {
         BOOST_TEST((parse_address(host + ":0") == Address{host, 0}));
     }
     BOOST_TEST((parse_url("https://[::ffff:10.0.0.1]").address == Address{"::ffff:10.0.0.1", 443}));
+    BOOST_TEST((parse_address(":::9090") == Address{"::", 9090}));
+    BOOST_TEST((parse_address("[fe80::1%lo]:80") == Address{"fe80::1%lo", 80}));
     BOOST_TEST(parse_url("gsiftp://ann@host//data").path == "//data");
     BOOST_TEST(file_name_in("https://host/a/b.txt?c=/d#e") == "b.txt");
 }
 
 BOOST_AUTO_TEST_CASE(an_address_with_a_bad_port_or_host_is_refused) {
-    for (const std::string address : {"host:80x", "host:80:90", "host:65536", ":80", "a b:80", "::1:80"}) {
+    for (const std::string address : {"host:80x", "host:80:90", "host:65536", ":80", "a b:80"}) {
         BOOST_TEST(!try_parse_address(address).has_value(), address);
         BOOST_TEST(!try_parse_url("https://" + address + "/path").has_value(), address);
     }
