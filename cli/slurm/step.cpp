@@ -98,7 +98,7 @@ private:
             spec.environment.push_back(fmt::format("{}={}", name, value));
         try {
             rank.process = start_process(spec);
-        } catch (const StartError& error) {
+        } catch (const FileError& error) {
             note_end(number, status_without_program, error.what());
         }
     }

@@ -88,7 +88,11 @@ JobFault fault_of(db::Connection& connection, JobId job, const TaskStatus& task,
                                                                         {"stderr", spec.stderr_path},
                                                                         {"executable", program}}};
         for (const auto& [attribute, path] : paths) {
-            if (path.empty() || path != attempt.detail_path) continue;
+            // The path of an attempt from schema 9 was taken from its detail, so it is as `quote` has shown
+            // it.
+            const bool is_at_fault =
+                path == attempt.detail_path || quote(path) == "'" + attempt.detail_path + "'";
+            if (path.empty() || !is_at_fault) continue;
             fault.bad_path = {attribute, path};
             fault.is_path_forbidden = attempt.detail_code == DetailCode::forbidden_path;
             break;

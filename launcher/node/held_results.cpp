@@ -58,6 +58,8 @@ void mark_interrupted(wire::Result& result, wire::Ending ending) {
     result.set_ending(ending);
     result.set_next_step(wire::AS_USUAL);
     result.clear_detail();
+    result.clear_detail_code();
+    result.clear_detail_path();
     result.clear_files();
 }
 

@@ -96,10 +96,7 @@ pid_t spawn_task(const TaskProcess& spec, const std::array<int, 3>& streams, con
     if (child < 0) refuse("no process could be made: {}", error_text());
     if (spawn.error == 0) return child;
     wait_for_exit(child);
-    throw FileError{{.subject = quote(name),
-                     .cause = error_text(spawn.error) + exec_failure_advice(*program, spawn.error)},
-                    name,
-                    spawn.error};
+    fail_to_execute(name, *program, spawn.error);
 }
 
 }  // namespace htcgrid::node

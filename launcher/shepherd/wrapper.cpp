@@ -53,6 +53,8 @@ void read_wrapper_report(const TemporaryDirectory& directory, const fs::path& sc
     if (!report.detail().empty()) result.set_detail(report.detail());
     result.set_version(report.version());
     result.set_stderr_path(report.stderr_path());
+    result.set_detail_code(report.detail_code());
+    result.set_detail_path(report.detail_path());
     result.clear_exit_code();
     if (report.ending() == wire::SIGNALLED) result.set_signal(-report.result());
     if (report.ending() == wire::EXITED) result.set_exit_code(report.result());

@@ -77,11 +77,6 @@ const std::string& boot_id() {
 
 }  // namespace
 
-StartError::StartError(const fs::path& program, int error_number)
-    : Error{ErrorKind::invalid,
-            fmt::format("cannot start {}: {}", quote(program.native()), error_text(error_number))},
-      number{error_number} {}
-
 pid_t start_process(const ProcessSpec& spec) {
     const int floor = 3 + static_cast<int>(spec.pass_fds.size());
     const Fd log = spec.log.empty() ? Fd{} : open_file(spec.log, O_WRONLY | O_CREAT | O_APPEND);
@@ -111,7 +106,12 @@ pid_t start_process(const ProcessSpec& spec) {
     int code = 0;
     if (::read(error_reader.get(), &code, sizeof code) <= 0) return child;
     wait_for_exit(child);
-    throw StartError{spec.program, code};
+    fail_on_file("start", spec.program, code);
+}
+
+void fail_to_execute(const std::string& name, const fs::path& program, int error_number) {
+    const std::string cause = error_text(error_number) + exec_failure_advice(program, error_number);
+    throw FileError{{.subject = quote(name), .cause = cause}, name, error_number};
 }
 
 int wait_for_exit(pid_t child) {

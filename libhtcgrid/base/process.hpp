@@ -36,13 +36,11 @@ struct ProcessSpec {
         false;  ///< Whether an attached process leads a new process group, which Ctrl-C does not reach.
 };
 
-struct StartError : Error {
-    StartError(const fs::path& program, int error_number);
-    int number;  ///< The value of errno.
-};
-
-/// Starts the program with no signals blocked. Throws a StartError if it cannot run.
+/// Starts the program with no signals blocked. Throws a FileError if it cannot run.
 pid_t start_process(const ProcessSpec& spec);
+
+/// Throws the FileError for a program that execve has refused. `name` is how the user has given it.
+[[noreturn]] void fail_to_execute(const std::string& name, const fs::path& program, int error_number);
 
 /// Waits for a child and returns its exit code, or 128 plus the signal.
 int wait_for_exit(pid_t child);

@@ -112,8 +112,8 @@ std::optional<int> run_child_within(const TimeLimit& time, const wire::Program& 
                                .streams = std::array{stream(input, STDIN_FILENO), stream(out, STDOUT_FILENO),
                                                      stream(is_one_file ? out : err, STDERR_FILENO)},
                                .is_attached = true});
-    } catch (const StartError& error) {
-        refuse("{}: {}{}", quote(name), error_text(error.number), exec_failure_advice(name, error.number));
+    } catch (const FileError& error) {
+        fail_to_execute(name, name, error.number());
     }
     const auto deadline = time.limit > Duration{} ? Clock::now() + time.limit : Clock::time_point::max();
     const std::optional<int> status = await_exit(child, deadline);

@@ -140,6 +140,11 @@ private:
     static Report catching_errors(const std::string& subject, const std::function<Report()>& work) {
         try {
             return work();
+        } catch (const FileError& error) {
+            Report report = failure_report(wire::COULD_NOT_START, subject + error.what());
+            report.set_detail_code(error.number() == EACCES ? wire::FORBIDDEN_PATH : wire::BAD_PATH);
+            report.set_detail_path(error.path());
+            return report;
         } catch (const std::exception& error) {
             return failure_report(wire::COULD_NOT_START, subject + error.what());
         }
