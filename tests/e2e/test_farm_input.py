@@ -214,10 +214,20 @@ def test_results_without_a_final_line_break_are_joined_as_one_run_would_print_th
     assert (grid.work / "out").read_bytes() == grid.call("sh", "-c", f"cat in | {script}").stdout
 
 
-def test_binary_results_get_no_line_break(grid):
-    grid.write({"in": "a\nb\n"})
-    grid.cli(*farm("--records", 1, "--shell", r"cat; printf '\0x'"))
-    assert (grid.work / "out").read_bytes() == b"a\n\0xb\n\0x"
+def test_the_last_result_gets_no_line_break_when_it_fills_a_gap(grid):
+    grid.write({"in": "1\n2\n3\n4\n"})
+    command = farm("--records", 2, "--shell", "test -e go && head -c -1")
+    grid.cli(*command, status=1)
+    grid.write({"go": ""})
+    grid.cli(*command)
+    assert grid.read("out") == "1\n2\n3\n4"
+
+
+@pytest.mark.parametrize("end", [b"\0x", b"\xe3\xff"])
+def test_binary_results_get_no_line_break(grid, end):
+    grid.write({"in": "a\nb\n", "end": end})
+    grid.cli(*farm("--records", 1, "--shell", "cat - end"))
+    assert (grid.work / "out").read_bytes() == b"a\n" + end + b"b\n" + end
 
 
 @pytest.mark.parametrize("lines, output", [(0, "a\na\n"), (1, "a\n")])

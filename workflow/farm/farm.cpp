@@ -248,8 +248,10 @@ Farm::Stop Farm::merge(const ShardResult& result) {
         return TaskState::cancelled;
     }
     const Shard& shard = window_.front().shard;
+    const bool is_last_shard = cutter_.is_at_end() && shard.number == cutter_.shards();
     if (result.failure) {
         wire::FarmState::Failure failure;
+        failure.set_is_last_shard(is_last_shard);
         failure.set_shard(shard.number);
         failure.set_first_record(shard.first_record);
         failure.set_records(shard.records);
@@ -260,7 +262,6 @@ Farm::Stop Farm::merge(const ShardResult& result) {
     } else {
         wire::FarmState::Header& header = *state_.mutable_header();
         const auto use_before = header.use();
-        const bool is_last_shard = cutter_.is_at_end() && shard.number == cutter_.shards();
         copy_result(gateway_, result, is_last_shard, header,
                     {.out = [&](std::string_view bytes) { files_.write(bytes); },
                      .err = observer_.on_stderr,

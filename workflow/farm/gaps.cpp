@@ -38,8 +38,7 @@ wire::FarmState write_next_output(api::Gateway& gateway, const FarmFiles& files,
         const std::optional<ShardResult> result =
             done.contains(failure.shard()) ? result_for(gateway, failure) : std::nullopt;
         if (result && !result->failure) {
-            const bool is_last_shard = next.is_at_end() && failure.shard() == next.mark().shards();
-            copy_result(gateway, *result, is_last_shard, *next.mutable_header(), sinks);
+            copy_result(gateway, *result, failure.is_last_shard(), *next.mutable_header(), sinks);
             list_for_purge(next, result->task);
         } else {
             failure.set_output_offset(output.size());

@@ -1,17 +1,25 @@
 #include "workflow/farm/missing_line_break.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 #include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::workflow {
 namespace {
 
-constexpr std::size_t bytes_to_keep = 64 * kibibyte;
+constexpr std::size_t bytes_to_keep = 4 * kibibyte;
 
-/// Text in any encoding with 8-bit units has no control characters but tabs, line breaks and colour codes.
-bool is_binary(unsigned char byte) {
-    return byte < '\t' || (byte > '\r' && byte < ' ' && byte != '\x1b');
+bool is_text(std::string_view bytes) {
+    // Bytes that were cut from a longer result may begin within a character.
+    const bool is_cut = bytes.size() == bytes_to_keep;
+    while (is_cut && !bytes.empty() && (static_cast<unsigned char>(bytes.front()) & 0xC0U) == 0x80U)
+        bytes.remove_prefix(1);
+    const auto is_control = [](unsigned char byte) {
+        return std::iscntrl(byte) != 0 && byte != '\t' && byte != '\n' && byte != '\r' && byte != '\x1b';
+    };
+    return is_utf8(bytes) && std::ranges::none_of(bytes, is_control);
 }
 
 std::string_view last_bytes_of(std::string_view text) {
@@ -22,16 +30,14 @@ std::string_view last_bytes_of(std::string_view text) {
 
 void MissingLineBreak::take(std::string_view piece) {
     if (end_.empty()) begins_with_line_break_ = piece.starts_with('\n') || piece.starts_with("\r\n");
+    if (const std::size_t last = piece.rfind('\n'); last != std::string_view::npos)
+        line_break_ = piece.substr(0, last).ends_with('\r') ? "\r\n" : "\n";
     end_ += last_bytes_of(piece);
     end_.erase(0, end_.size() - last_bytes_of(end_).size());
 }
 
 std::string_view MissingLineBreak::text() const {
-    const std::size_t last_break = end_.rfind('\n');
-    if (last_break == std::string::npos || end_.ends_with('\n') || begins_with_line_break_ ||
-        std::ranges::any_of(end_, is_binary))
-        return "";
-    return std::string_view{end_}.substr(0, last_break).ends_with('\r') ? "\r\n" : "\n";
+    return end_.ends_with('\n') || begins_with_line_break_ || !is_text(end_) ? "" : line_break_;
 }
 
 }  // namespace htcgrid::workflow

@@ -12,13 +12,15 @@ public:
     /// Takes the pieces of one result in turn.
     void take(std::string_view piece);
 
-    /// Returns the line break that the result needs at its end. It is empty for binary data, for a result
-    /// with no line break at all, and for one whose lines each begin with theirs.
+    /// Returns the line break that the result needs at its end. It is empty unless the result ends in UTF-8
+    /// text. It is empty too if the result has no line break at all, or begins with one, since each of its
+    /// lines may then begin with its own.
     [[nodiscard]] std::string_view text() const;
 
 private:
     bool begins_with_line_break_ = false;
-    std::string end_;  ///< The last bytes of the result.
+    std::string_view line_break_;  ///< The last one so far, with or without a carriage return.
+    std::string end_;              ///< The last bytes of the result.
 };
 
 }  // namespace htcgrid::workflow
