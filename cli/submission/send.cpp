@@ -46,7 +46,8 @@ void add_parents_by_name(api::Gateway& gateway, Submission& submission) {
 }  // namespace
 
 api::OutputReaders output_readers_of(const Submission& submission) {
-    return {submission.job, submission.runs_here, [](const std::string& text) { note("htcgrid: " + text); }};
+    return {submission.job, [&] { return submission.runs_here; },
+            [](const std::string& text) { note("htcgrid: " + text); }};
 }
 
 void complete_submission(api::Gateway& gateway, Submission& submission, const SubmitOptions& options) {

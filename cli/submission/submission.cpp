@@ -214,12 +214,7 @@ Locality locality_of(const JobDescription& job, api::Gateway& gateway) {
     const Home* const home = gateway.transport().home();
     if (home == nullptr || !may_have_remote_sites(*home)) return Locality::here;
     ensure_up(*home);
-    const std::vector<SiteInfo> sites = gateway.sites();
-    const std::string allowed = sites_for(job, sites);
-    const auto is_remote_candidate = [&](const SiteInfo& site) {
-        return site.is_remote() && site.is_among(allowed);
-    };
-    return std::ranges::any_of(sites, is_remote_candidate) ? Locality::remote_site : Locality::here;
+    return api::may_run_at_remote_site(gateway, job) ? Locality::remote_site : Locality::here;
 }
 
 std::string task_directory(const JobDescription& job) {

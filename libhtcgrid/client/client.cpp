@@ -33,8 +33,15 @@ JobDescription as_job(const NewTasks& tasks, const std::string& directory) {
     job.replace = tasks.replace;
     job.hold = tasks.hold;
     job.key = tasks.key;
-    if (!tasks.defaults.after.empty()) job.tasks.push_back({.after = tasks.defaults.after});
+    const bool is_one_task = tasks.array.empty() && tasks.lines.empty() && tasks.commands.empty() &&
+                             tasks.tasks.empty() && tasks.parameters.empty();
+    if (is_one_task) job.tasks.push_back({.after = tasks.defaults.after});
     return job;
+}
+
+api::OutputReaders readers_of(api::Gateway& gateway, const JobDescription& job) {
+    return {job,
+            [&] { return gateway.transport().is_local() && !api::may_run_at_remote_site(gateway, job); }};
 }
 
 }  // namespace
@@ -54,8 +61,8 @@ JobId Client::submit(JobDescription job) {
     const bool is_local = gateway_->transport().is_local();
     if (is_local && job.soft_limits.empty()) job.soft_limits = current_soft_limits();
     validate(job);
-    api::check_outputs_of_parents(*gateway_, {job, is_local});
-    api::check_outputs_within(*gateway_, {job, is_local});
+    api::check_outputs_of_parents(*gateway_, readers_of(*gateway_, job));
+    api::check_outputs_within(*gateway_, readers_of(*gateway_, job));
     if (is_local && job.sources.empty()) job.sources = sources_to_submit(job);
     return gateway_->submit(std::move(job)).id;
 }
@@ -73,7 +80,7 @@ IndexRange Client::add_tasks(JobId job, NewTasks tasks) {
     if (follows_tasks || needs_sources) {
         const JobDescription described = as_job(tasks, directory_of(*gateway_, job));
         if (follows_tasks && !api::is_own_job(job))
-            api::check_outputs_of_earlier_tasks(*gateway_, {described, is_local}, job);
+            api::check_outputs_of_earlier_tasks(*gateway_, readers_of(*gateway_, described), job);
         if (needs_sources) tasks.sources = sources_to_submit(described);
     }
     const api::AddedTasks added = gateway_->add_tasks(job, std::move(tasks));

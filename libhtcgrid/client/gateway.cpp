@@ -5,6 +5,7 @@
 #include "libhtcgrid/client/own_job.hpp"
 #include "libhtcgrid/client/own_task.hpp"
 #include "libhtcgrid/json/json.hpp"
+#include "libhtcgrid/model/catalogue.hpp"
 #include "libhtcgrid/model/validate.hpp"
 
 namespace htcgrid::api {
@@ -245,6 +246,13 @@ void for_each_job(Gateway& gateway, std::optional<JobId> before, bool unfinished
         if (!std::ranges::all_of(page, visit) || std::ssize(page) < size) return;
         before = page.back().id;
     }
+}
+
+bool may_run_at_remote_site(Gateway& gateway, const JobDescription& job) {
+    const std::vector<SiteInfo> sites = gateway.sites();
+    const std::string allowed = sites_for(job, sites);
+    return std::ranges::any_of(
+        sites, [&](const SiteInfo& site) { return site.is_remote() && site.is_among(allowed); });
 }
 
 }  // namespace htcgrid::api

@@ -100,4 +100,6 @@ private:
 void for_each_job(Gateway& gateway, std::optional<JobId> before, bool unfinished,
                   const std::function<bool(const JobStatus&)>& visit);
 
+[[nodiscard]] bool may_run_at_remote_site(Gateway& gateway, const JobDescription& job);
+
 }  // namespace htcgrid::api

@@ -70,13 +70,12 @@ AwaitedOutputs unfetched_outputs(Gateway& gateway, const JobStatus& job, std::sp
 /// Tasks that run elsewhere cannot see the files here.
 std::optional<AwaitedOutputs::Output> find_old_file(const AwaitedOutputs& outputs,
                                                     const OutputReaders& readers) {
-    if (!readers.runs_here) return std::nullopt;
     for (AwaitedOutputs::Output& output : outputs.all()) {
         std::error_code ignored;
         const bool is_empty_directory =
             fs::is_directory(output.path, ignored) && fs::is_empty(output.path, ignored);
         if (output.path.starts_with('/') && fs::exists(output.path, ignored) && !is_empty_directory)
-            return std::move(output);
+            return readers.runs_here() ? std::optional{std::move(output)} : std::nullopt;
     }
     return std::nullopt;
 }
@@ -158,8 +157,10 @@ void check_outputs_of_parents(Gateway& gateway, const OutputReaders& readers) {
         // A parent in a scratch directory has not been through this check for its own parents.
         if (!parent.work || (parent.work->inputs.empty() && parent.work->outputs.empty())) continue;
         for (const JobId earlier : gateway.parents(parent.id)) {
-            if (parents.try_emplace(earlier, std::vector<Target>{{earlier}}).second)
-                to_visit.push_back(earlier);
+            std::vector<Target>& targets = parents[earlier];
+            if (std::ranges::any_of(targets, [](const Target& target) { return !target.index; })) continue;
+            targets = {Target{earlier}};
+            to_visit.push_back(earlier);
         }
     }
 }

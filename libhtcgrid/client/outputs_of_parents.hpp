@@ -11,7 +11,8 @@ namespace htcgrid::api {
 /// Tasks that are about to be submitted.
 struct OutputReaders {
     const JobDescription& job;
-    bool runs_here = false;  ///< Whether the tasks see this machine's files.
+    /// Returns whether the tasks see this machine's files. It is called only if there is an old file.
+    std::function<bool()> runs_here;
     /// It is told of outputs that the tasks will not see, if there is no old file to be read in their place.
     std::function<void(const std::string&)> on_warning = [](const std::string&) {};
 };

@@ -325,3 +325,10 @@ def test_a_job_is_found_by_its_key_after_its_parent_has_been_purged(grid, monkey
     child.wait()
     grid.cli("purge", parent.id)
     assert client.submit(["true"], after=parent, key="once").id == child.id
+
+
+def test_all_of_a_job_is_checked_if_a_parent_waits_for_all_of_it(grid):
+    array = grid.submit("--hold", "--array", "1-2", "--output", "part{}", "--", "touch", "part{}")
+    parent = grid.submit("--after", array, "--output", "a", "--", "touch", "a")
+    grid.write({"part2": "old\n"})
+    assert "'part2' is older" in grid.refusal("submit", "--after", f"{array}.1,{parent}", "--", "make")
