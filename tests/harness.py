@@ -195,6 +195,14 @@ class Grid:
         assert status is None or process.returncode == status, (command, out, err)
         return subprocess.CompletedProcess(command, process.returncode, out, err)
 
+    def build_client(self, source):
+        """Compiles the C++ program ./client against the installed library."""
+        self.write({"client.cpp": source})
+        self.call("cmake", "--install", BUILD, "--component", "dev", "--prefix", "prefix")
+        [package] = self.work.glob("prefix/**/htcself.pc")
+        flags = self.call("pkg-config", "--cflags", "--libs", package).stdout.split()
+        self.call("c++", "-std=c++20", "client.cpp", "-o", "client", *flags)
+
     def cli(self, *arguments, **options):
         return self.call("htcgrid", *arguments, **options)
 

@@ -75,6 +75,20 @@ const std::string& boot_id() {
     return id;
 }
 
+/// Returns "" if no remedy is known.
+std::string remedy_for_failed_exec(const fs::path& program, int error) {
+    if (error == EACCES)
+        return fs::is_directory(program) ? "it is a directory" : "make it executable with chmod +x";
+    if (error == E2BIG) return "shorten its arguments or environment";
+    if (error == ENOEXEC) return "a script needs a first line such as #!/bin/sh, with no byte-order mark";
+    if (error != ENOENT || ::access(program.c_str(), R_OK) != 0) return "";
+    const std::string head = read_piece(program, 0, 256);
+    const std::string_view first_line = split(head, '\n').front();
+    if (first_line.ends_with('\r')) return "it has Windows line endings, which dos2unix removes";
+    if (!first_line.starts_with("#!")) return "its loader is missing";
+    return fmt::format("its interpreter {} is missing", quote(first_line.substr(2)));
+}
+
 }  // namespace
 
 pid_t start_process(const ProcessSpec& spec) {
@@ -110,8 +124,11 @@ pid_t start_process(const ProcessSpec& spec) {
 }
 
 void fail_to_execute(const std::string& name, const fs::path& program, int error_number) {
-    const std::string cause = error_text(error_number) + exec_failure_advice(program, error_number);
-    throw FileError{{.subject = quote(name), .cause = cause}, name, error_number};
+    throw FileError{{.subject = quote(name),
+                     .cause = error_text(error_number),
+                     .remedy = remedy_for_failed_exec(program, error_number)},
+                    name,
+                    error_number};
 }
 
 int wait_for_exit(pid_t child) {
@@ -168,19 +185,6 @@ void raise_soft_limits() {
         limit.rlim_cur = limit.rlim_max;
         ::setrlimit(resource, &limit);
     }
-}
-
-std::string exec_failure_advice(const fs::path& program, int error) {
-    if (error == EACCES)
-        return fs::is_directory(program) ? "; it is a directory" : "; make it executable with chmod +x";
-    if (error == E2BIG) return "; shorten its arguments or environment";
-    if (error == ENOEXEC) return "; a script needs a first line such as #!/bin/sh, with no byte-order mark";
-    if (error != ENOENT || ::access(program.c_str(), R_OK) != 0) return "";
-    const std::string head = read_piece(program, 0, 256);
-    const std::string_view first_line = split(head, '\n').front();
-    if (first_line.ends_with('\r')) return "; it has Windows line endings, which dos2unix removes";
-    if (!first_line.starts_with("#!")) return "; its loader is missing";
-    return fmt::format("; its interpreter {} is missing", quote(first_line.substr(2)));
 }
 
 fs::path sibling_program(std::string_view name) {

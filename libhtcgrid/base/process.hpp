@@ -73,9 +73,6 @@ inline constexpr const char* site_commands_variable = "HTCGRID_SITE_COMMANDS";
 /// happened to start it.
 void raise_soft_limits();
 
-/// Returns "; REMEDY" for a program that execve has failed on, or "" if no remedy is known.
-[[nodiscard]] std::string exec_failure_advice(const fs::path& program, int error);
-
 /// Finds one of htcgrid's programs beside this one, or else on the PATH.
 [[nodiscard]] fs::path sibling_program(std::string_view name);
 

@@ -36,6 +36,7 @@ JobDescription as_job(const NewTasks& tasks, const std::string& directory) {
     const bool is_one_task = tasks.array.empty() && tasks.lines.empty() && tasks.commands.empty() &&
                              tasks.tasks.empty() && tasks.parameters.empty();
     if (is_one_task) job.tasks.push_back({.after = tasks.defaults.after});
+    check_task_lists(job);
     return job;
 }
 

@@ -103,11 +103,7 @@ bool names_program(std::span<const std::string> command, std::string_view shell)
 }
 
 void check_kind(const JobDescription& job) {
-    const std::array is_empty{job.array.empty(), job.lines.empty(), job.commands.empty(), job.tasks.empty(),
-                              job.parameters.empty()};
-    if (std::ranges::count(is_empty, false) > 1)
-        refuse("a job takes only one of array, lines, commands, tasks and parameters");
-    check_parameters(job.parameters);
+    check_task_lists(job);
     if (!job.parameters.empty() && job.literal_braces)
         refuse("with literal braces no task could get its parameters");
     if (job.commands.empty() && job.tasks.empty() && !names_program(job.command, job.shell) &&
@@ -285,6 +281,14 @@ void check_gang(const JobDescription& job) {
 }
 
 }  // namespace
+
+void check_task_lists(const JobDescription& job) {
+    const std::array is_empty{job.array.empty(), job.lines.empty(), job.commands.empty(), job.tasks.empty(),
+                              job.parameters.empty()};
+    if (std::ranges::count(is_empty, false) > 1)
+        refuse("a job takes only one of array, lines, commands, tasks and parameters");
+    check_parameters(job.parameters);
+}
 
 void validate(const JobDescription& job, const EarlierTasks& earlier) {
     check_label(job.name, "the name");

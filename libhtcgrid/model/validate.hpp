@@ -14,6 +14,8 @@ inline constexpr std::string_view default_search_path = "/usr/local/bin:/usr/bin
 
 /// Throws unless the description is well formed and within the limits.
 void validate(const JobDescription& job, const EarlierTasks& earlier = {});
+/// Makes only the checks without which the job's tasks cannot be listed.
+void check_task_lists(const JobDescription& job);
 /// Makes those checks of one of the job's `tasks` that need none of the others.
 void validate_task(const JobDescription& job, const TaskSpec& task);
 

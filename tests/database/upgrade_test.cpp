@@ -41,6 +41,11 @@ void store_as_schema_9(Rig& rig, const schema9::Command& command, const schema9:
         insert into attempt (job_id, task_index, number, launcher_id, ended_at, detail)
         values (1, 1, 1, 1, now(), 'it unfolded into 3 tasks'), (1, 1, 2, 1, now(), 'its standard error is in /a b'),
                (1, 1, 3, 1, now(), null);
+        insert into attempt (job_id, task_index, number, launcher_id, ended_at, reason, detail)
+        values (1, 2, 1, 1, now(), 'could_not_start', $$'/o'brien/run': Permission denied; run 'chmod' on it$$),
+               (1, 2, 2, 1, now(), 'could_not_start', $$cannot enter the directory '/a b': No such file$$),
+               (1, 2, 3, 1, now(), 'could_not_start', $$there is no program 'x' on the PATH: give its path$$),
+               (1, 2, 4, 1, now(), 'could_not_start', $$its input 'a': is odd$$);
         insert into grid_job (key, owner, subject, description) values ('key', 'ann', '', 'hunter2'))");
     connection.run({"old_commands", "insert into job_command select id, $1 from job"},
                    db::bytea(command.SerializeAsString()));
@@ -115,6 +120,10 @@ BOOST_AUTO_TEST_CASE(rows_of_schema_9_are_converted_and_sealed_once) {
 
     BOOST_TEST(number_from("select sum(number) from attempt where submits_child_job") == 1);
     BOOST_TEST(number_from("select sum(number) from attempt where stderr_path = '/a b'") == 2);
+    const db::Rows codes = upgraded.run({"codes",
+                                         "select string_agg(detail_code || ' ' || convert_from(detail_path, "
+                                         "'UTF8'), ', ' order by number) from attempt"});
+    BOOST_TEST(codes.front().next<std::string>() == "forbidden_path /o'brien/run, bad_path /a b, bad_path x");
 }
 
 BOOST_AUTO_TEST_CASE(a_batch_script_of_schema_9_gets_its_label) {

@@ -11,7 +11,7 @@ import pytest
 
 import gram5
 import htcgrid
-from harness import BUILD, SANITIZER, until
+from harness import SANITIZER, until
 from soap import shell
 
 SETTINGS = 'captured_output = "1K"\noverflow_output = "63K"'
@@ -136,11 +136,7 @@ int main(int, char** words) {
 
 @pytest.mark.skipif(bool(SANITIZER), reason="it would have to be built with the sanitizer too")
 def test_the_cpp_client_includes_long_output_or_throws(grid):
-    grid.write({"client.cpp": CLIENT})
-    grid.call("cmake", "--install", BUILD, "--component", "dev", "--prefix", "prefix")
-    [package] = grid.work.glob("prefix/**/htcgrid.pc")
-    flags = grid.call("pkg-config", "--cflags", "--libs", package).stdout.split()
-    grid.call("c++", "-std=c++20", "client.cpp", "-o", "client", *flags)
+    grid.build_client(CLIENT)
     grid.cli("wait", job := grid.submit("--", "seq", 2000))
     assert grid.call("./client", job).stdout == numbers(2000)
     for loss, (*_, cause) in LOSSES.items():

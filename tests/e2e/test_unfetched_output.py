@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 import htcgrid
-from harness import until
+from harness import SANITIZER, until
 from soap import shell
 
 EXPIRING = 'keep_jobs = "1s"\ncaptured_output = "1K"'
@@ -332,3 +332,40 @@ def test_all_of_a_job_is_checked_if_a_parent_waits_for_all_of_it(grid):
     parent = grid.submit("--after", array, "--output", "a", "--", "touch", "a")
     grid.write({"part2": "old\n"})
     assert "'part2' is older" in grid.refusal("submit", "--after", f"{array}.1,{parent}", "--", "make")
+
+
+CLIENT = r"""
+#include <iostream>
+#include <htcgrid/client.hpp>
+int main(int, char** words) {
+    const std::string step = words[1];
+    const htcgrid::JobId job{std::stol(words[2])};
+    const std::string here = std::filesystem::current_path();
+    htcgrid::Client client;
+    try {
+        if (step == "submit") client.submit({.command = {"make"}, .after = {{job}}, .directory = here});
+        if (step == "add") client.add_tasks(job, {.defaults = {.after = {"maker"}, .command = {"make"}}});
+        if (step == "key") client.add_tasks(job, {.defaults = {.command = {"sh", "script"}}, .key = "k"});
+        if (step == "mixed") client.add_tasks(job, {.commands = {"a", "b"}, .tasks = {{}}, .key = "k"});
+    } catch (const htcgrid::Error& error) {
+        std::cout << error.what();
+    }
+}
+"""
+
+
+@pytest.mark.skipif(bool(SANITIZER), reason="it would have to be built with the sanitizer too")
+def test_the_cpp_client_notices_old_outputs_and_edited_scripts(grid):
+    grid.build_client(CLIENT)
+    grid.write({"r.txt": "old\n", "script": "true\n"})
+    job = grid.submit("--open", "--hold")
+    grid.cli("submit", "--into", job, "--name", "maker", *writing("new"))
+
+    def refusal(step):
+        return grid.call("./client", step, job).stdout.decode()
+
+    assert "'r.txt' is older" in refusal("submit") and "'r.txt' is older" in refusal("add")
+    (grid.work / "r.txt").unlink()
+    assert [refusal(step) for step in ("submit", "add", "key", "key")] == [""] * 4
+    grid.write({"script": "false\n"})
+    assert "'script' has changed" in refusal("key") and "only one of" in refusal("mixed")
