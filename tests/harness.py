@@ -199,7 +199,7 @@ class Grid:
         """Compiles the C++ program ./client against the installed library."""
         self.write({"client.cpp": source})
         self.call("cmake", "--install", BUILD, "--component", "dev", "--prefix", "prefix")
-        [package] = self.work.glob("prefix/**/htcself.pc")
+        [package] = self.work.glob("prefix/**/htcgrid.pc")
         flags = self.call("pkg-config", "--cflags", "--libs", package).stdout.split()
         self.call("c++", "-std=c++20", "client.cpp", "-o", "client", *flags)
 

@@ -48,7 +48,7 @@ private:
         const auto first = names_.begin() + object_starts_.back();
         std::sort(first, names_.end());
         if (const auto repeated = std::adjacent_find(first, names_.end()); repeated != names_.end())
-            refuse("in the JSON, an object has the field {} twice", quote(*repeated), Remedy{"give it once"});
+            refuse("in the JSON, the field {} is given twice", quote(*repeated));
         names_.erase(first, names_.end());
         object_starts_.pop_back();
     }

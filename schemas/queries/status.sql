@@ -145,7 +145,8 @@ order by edge.gate desc, is_purged desc, edge.parent_job, edge.parent_index limi
 
 -- name: read_parents_of_job
 select parent.id
-from (select distinct parent_job as id from dependency_by_child where child_job = $1 offset 0) as parent,
+from (select distinct id
+      from (select parent_job as id from dependency_by_child where child_job = $1 offset 0) as edge) as parent,
      lateral (select parent_job from job where job.id = parent.id offset 0) as found
 where parent.id <> $1 and found.parent_job is distinct from $1
 order by parent.id;

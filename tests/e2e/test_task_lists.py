@@ -325,9 +325,10 @@ def test_the_empty_lines_that_the_python_client_of_the_release_sends_are_one_tas
     assert sum(grid.json("status", job)["counts"].values()) == 1
 
 
-def test_a_field_that_a_task_has_twice_is_refused(grid):
-    parents = '{"name": "a", "shell": "echo {\\"x\\": 1, \\"x\\": 2}"}\n{"name": "b", "shell": "true"}\n'
+def test_a_request_that_has_a_field_twice_is_refused(grid):
+    parents = r'{"name": "a", "shell": "echo {\"x\": 1, \"x\": 2}"}, {"name": "b", "shell": "true"}'
     child = '{"after": ["a"], "resources": {"cpus": 1}, "shell": "true", "after": ["b"]}'
-    grid.write({"tasks": parents + child})
-    refusal = grid.refusal("submit", "--tasks", "tasks")
-    assert "line 3" in refusal and "'after' twice" in refusal
+    for body, field in ((f"[{parents}, {child}]", "after"), (f'[{parents}], "tasks": [{{}}]', "tasks")):
+        status, reply = grid.api("POST", "/v1/jobs", f'{{"tasks": {body}}}'.encode())
+        assert status == 400 and f"'{field}' is given twice" in reply["error"]
+    assert grid.api("POST", "/v1/jobs", f'{{"tasks": [{parents}]}}'.encode())[1]["created"]
