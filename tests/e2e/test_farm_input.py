@@ -204,30 +204,31 @@ def test_results_that_begin_alike_lose_only_what_is_a_header(grid, script, outpu
     [
         "head -c -1",
         r"sed 's/$/\r/' | head -c -2",
-        r"tr -d '\n'",
-        r"""awk '{ printf "\n%s", $0 }'""",
+        r"tail -n +2 | head -c -1",
+        r"tail -n +2 | tr -d '\n'",
+        r"""awk 'NR > 1 { printf "\n%s", $0 }'""",
     ],
 )
-def test_results_without_a_final_line_break_are_joined_as_one_run_would_print_them(grid, script):
-    grid.write({"in": "".join(f"{n}\n" for n in range(9))})
-    grid.cli(*farm("--records", 3, "--shell", script))
+def test_tables_without_a_final_line_break_are_joined_as_one_run_would_print_them(grid, script):
+    grid.write({"in": "n\n" + "".join(f"{n}\n" for n in range(9))})
+    grid.cli(*farm("--header", 1, "--records", 3, "--shell", script))
     assert (grid.work / "out").read_bytes() == grid.call("sh", "-c", f"cat in | {script}").stdout
 
 
 def test_the_last_result_gets_no_line_break_when_it_fills_a_gap(grid):
-    grid.write({"in": "1\n2\n3\n4\n"})
-    command = farm("--records", 2, "--shell", "test -e go && head -c -1")
+    grid.write({"in": "n\n1\n2\n3\n4\n"})
+    command = farm("--header", 1, "--records", 2, "--shell", "test -e go && head -c -1")
     grid.cli(*command, status=1)
     grid.write({"go": ""})
     grid.cli(*command)
-    assert grid.read("out") == "1\n2\n3\n4"
+    assert grid.read("out") == "n\n1\n2\n3\n4"
 
 
 @pytest.mark.parametrize("end", [b"\0x", b"\xe3\xff"])
 def test_binary_results_get_no_line_break(grid, end):
-    grid.write({"in": "a\nb\n", "end": end})
-    grid.cli(*farm("--records", 1, "--shell", "cat - end"))
-    assert (grid.work / "out").read_bytes() == b"a\n" + end + b"b\n" + end
+    grid.write({"in": "n\na\nb\n", "end": end})
+    grid.cli(*farm("--header", 1, "--records", 1, "--shell", "cat - end"))
+    assert (grid.work / "out").read_bytes() == b"n\na\n" + end + b"b\n" + end
 
 
 @pytest.mark.parametrize("lines, output", [(0, "a\na\n"), (1, "a\n")])

@@ -1,5 +1,5 @@
-// Many programs join their lines with line breaks, and print none after the last. In a farm's output that
-// line would run into the first line of the next result.
+// Many programs join the rows of a table with line breaks, and print none after the last. In a farm's output
+// that line would run into the first line of the next result.
 #pragma once
 
 #include <string>

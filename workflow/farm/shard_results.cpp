@@ -78,7 +78,7 @@ void copy_result(api::Gateway& gateway, const ShardResult& result, bool is_last_
             std::exchange(is_first, false) ? repeated_header_size(header, piece, sinks.header_trial) : 0;
         if (repeated > 0 && sinks.on_repeated_header) sinks.on_repeated_header();
         sinks.out(piece.substr(repeated));
-        line_break.take(piece);
+        if (header.lines() > 0) line_break.take(piece);
     });
     if (!is_last_shard) sinks.out(line_break.text());
     const api::StoredStream err{gateway, result.task.job, result.output, Stream::err};

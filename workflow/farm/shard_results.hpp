@@ -31,8 +31,8 @@ struct ResultSinks {
     HeaderTrial header_trial = [] { return std::nullopt; };
 };
 
-/// Passes on what a successful shard has printed, without a header that the output has already. Lines
-/// of text get a final line break if they lack one, unless the shard is the input's last.
+/// Passes on what a successful shard has printed, without a header that the output has already. The last row
+/// of a table gets a line break if it lacks one, unless the shard is the input's last.
 void copy_result(api::Gateway& gateway, const ShardResult& result, bool is_last_shard,
                  wire::FarmState::Header& header, const ResultSinks& sinks);
 
