@@ -148,6 +148,10 @@ def tour_jobs(call, grid):
     assert call("listTasks", job)["tasks"][1]["overflow"]
     assert call("getOutput", job, long="end")["tasks"][1]["stdout"].endswith("\n9999\n")
     assert call("purge", str(job))["overflow"]
+    job = call("submitJob", body={"command": ["no-such-program"]})["id"]
+    wait_for(call, job)
+    assert call("listTasks", job)["tasks"][0]["history"][0]["detail_code"] == "bad_path"
+    call("purge", str(job))
     call("getJob", job, status=404)
 
     gated = {"command": GATED, "array": [{"last": 3}], "directory": str(grid.work), "key": "k"}
