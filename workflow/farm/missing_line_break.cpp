@@ -37,7 +37,8 @@ void MissingLineBreak::take(std::string_view piece) {
 }
 
 std::string_view MissingLineBreak::text() const {
-    return end_.ends_with('\n') || begins_with_line_break_ || !is_text(end_) ? "" : line_break_;
+    const bool is_open = !end_.empty() && !end_.ends_with('\n') && !end_.ends_with('\r');
+    return is_open && !begins_with_line_break_ && is_text(end_) ? line_break_ : "";
 }
 
 }  // namespace htcgrid::workflow

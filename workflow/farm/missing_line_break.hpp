@@ -13,14 +13,14 @@ public:
     void take(std::string_view piece);
 
     /// Returns the line break that the result needs at its end. It is empty unless the result ends in UTF-8
-    /// text. It is empty too if the result has no line break at all, or begins with one, since each of its
-    /// lines may then begin with its own.
+    /// text. It is empty too if the result begins with a line break, since each of its lines may then begin
+    /// with its own.
     [[nodiscard]] std::string_view text() const;
 
 private:
     bool begins_with_line_break_ = false;
-    std::string_view line_break_;  ///< The last one so far, with or without a carriage return.
-    std::string end_;              ///< The last bytes of the result.
+    std::string_view line_break_ = "\n";  ///< The kind that the result has used last.
+    std::string end_;                     ///< The last bytes of the result.
 };
 
 }  // namespace htcgrid::workflow

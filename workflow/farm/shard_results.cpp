@@ -72,15 +72,21 @@ void copy_result(api::Gateway& gateway, const ShardResult& result, bool is_last_
                  wire::FarmState::Header& header, const ResultSinks& sinks) {
     const api::StoredStream out{gateway, result.task.job, result.output, Stream::out};
     bool is_first = true;
+    bool is_only_header = false;
     MissingLineBreak line_break;
     out.read(0, out.size(), [&](std::string_view piece) {
-        const std::size_t repeated =
-            std::exchange(is_first, false) ? repeated_header_size(header, piece, sinks.header_trial) : 0;
-        if (repeated > 0 && sinks.on_repeated_header) sinks.on_repeated_header();
-        sinks.out(piece.substr(repeated));
         if (header.lines() > 0) line_break.take(piece);
+        if (!std::exchange(is_first, false)) return sinks.out(piece);
+        // A header with no rows below it may lack its line break too.
+        const bool needs_line_break = std::ssize(piece) == out.size() && !line_break.text().empty();
+        const std::string completed = needs_line_break ? std::string{piece}.append(line_break.text()) : "";
+        const std::size_t repeated =
+            repeated_header_size(header, needs_line_break ? completed : piece, sinks.header_trial);
+        if (repeated > 0 && sinks.on_repeated_header) sinks.on_repeated_header();
+        is_only_header = repeated > piece.size();
+        if (!is_only_header) sinks.out(piece.substr(repeated));
     });
-    if (!is_last_shard) sinks.out(line_break.text());
+    if (!is_last_shard && !is_only_header) sinks.out(line_break.text());
     const api::StoredStream err{gateway, result.task.job, result.output, Stream::err};
     err.read(0, err.size(), sinks.err);
 }
