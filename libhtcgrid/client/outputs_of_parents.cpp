@@ -123,8 +123,8 @@ void check_tasks(std::span<const TaskSpec> tasks, AwaitedOutputs& outputs, const
                    output->maker, Remedy{"{}, or submit with --hold", how_to_fetch});
     }
     if (const auto old = find_old_file(outputs, readers))
-        refuse("{} is older than the output of {} that will replace it, and the new tasks could read it",
-               quote(old->name), old->maker, Remedy{"{}, or remove it if they do not need it", how_to_fetch});
+        refuse("{} could be read in place of the output of {}, which has yet to be fetched", quote(old->name),
+               old->maker, Remedy{"{}, or remove it if they do not need it", how_to_fetch});
     readers.on_warning(
         fmt::format("the new tasks will not see the outputs of {}, unless they are fetched first",
                     outputs.all().front().maker));

@@ -19,11 +19,11 @@ std::string path_within(const std::filesystem::path& directory, const std::strin
     return (directory / name / "").lexically_normal().parent_path();
 }
 
-bool runs_htcgrid(const SimpleCommand& command) {
-    const auto is_htcgrid = [](const std::string& word) {
-        return word == "htcgrid" || word.ends_with("/htcgrid");
+bool fetches_outputs(const SimpleCommand& command) {
+    const auto is_fetch = [](const std::string& program, const std::string& verb) {
+        return (program == "htcgrid" || program.ends_with("/htcgrid")) && is_one_of(verb, {"fetch", "wait"});
     };
-    return std::ranges::any_of(command.words, is_htcgrid);
+    return std::ranges::adjacent_find(command.words, is_fetch) != command.words.end();
 }
 
 /// Returns the task's commands, including those in an argument of `sh -c` or `bash -ec`.
@@ -104,7 +104,7 @@ std::optional<AwaitedOutputs::Output> AwaitedOutputs::named_by(const TaskSpec& t
 }
 
 bool may_read_old_files(const TaskSpec& task) {
-    return !uses_scratch(task) && std::ranges::none_of(commands_of(task), runs_htcgrid);
+    return !uses_scratch(task) && std::ranges::none_of(commands_of(task), fetches_outputs);
 }
 
 TaskSpec with_program_of(const JobDescription& job, TaskSpec task) {

@@ -179,7 +179,7 @@ def test_a_job_cannot_read_an_old_file_in_place_of_its_parents_output(grid):
     reader = ("run", "--after", first, "--", "cat", "r.txt")
     assert f"run 'htcgrid wait {first}' first" in grid.refusal(*reader)
     script = ("--after", first, "--", "sh", "reads-it")
-    assert "'r.txt' is older than the output" in grid.refusal("submit", *script)
+    assert "'r.txt' could be read in place" in grid.refusal("submit", *script)
     (grid.work / "r.txt").unlink()
     assert b"will not see the outputs" in grid.cli("submit", *script).stderr
     grid.cli("release", first)
@@ -214,8 +214,8 @@ def test_an_old_file_of_any_task_of_the_parent_is_found(grid):
     array = grid.submit("--hold", "--array", "1-2500", "--output", "part{}", "--", "touch", "part{}")
     grid.write({"part2400": "old\n"})
     pairs = ("--after-each", array, "--array", "1-2500")
-    assert "'part2400' is older" in grid.refusal("submit", *pairs, "--", "true")
-    assert "'part2400' is older" in grid.refusal("submit", "--after", f"{array}.2400", "--", "true")
+    assert "'part2400' could be read" in grid.refusal("submit", *pairs, "--", "true")
+    assert "'part2400' could be read" in grid.refusal("submit", "--after", f"{array}.2400", "--", "true")
     grid.submit("--after", f"{array}.7", "--", "true")
 
 
@@ -253,12 +253,13 @@ def test_a_directory_that_an_ended_parent_will_replace_is_not_read(grid):
 def test_the_outputs_of_a_list_without_names_are_awaited(grid):
     grid.write({"r.txt": "old\n", "tasks": '{"outputs": ["r.txt"]}'})
     parent = grid.submit("--hold", "--tasks", "tasks", "--shell", "echo new > r.txt")
-    assert "'r.txt' is older" in grid.refusal("submit", "--after", parent, "--", "true")
+    assert "'r.txt' could be read" in grid.refusal("submit", "--after", parent, "--", "true")
 
 
 def test_a_job_that_fetches_for_itself_may_start_beside_an_old_file(grid):
     grid.write({"r.txt": "old\n"})
     parent = grid.submit(*writing("new"))
+    assert "'r.txt'" in grid.refusal("submit", "--after", parent, "--shell", "echo htcgrid; cat r.txt")
     assert grid.text("run", "--after", parent, "--shell", f"htcgrid fetch {parent} && cat r.txt") == "new\n"
 
 
@@ -267,7 +268,7 @@ def test_an_added_task_cannot_read_an_old_file_in_place_of_an_earlier_tasks_outp
     job = grid.submit("--open")
     grid.cli("submit", "--into", job, "--name", "maker", *writing("new"))
     addition = ("submit", "--into", job, "--tasks", "reader")
-    assert "'r.txt' is older" in grid.refusal(*addition)
+    assert "'r.txt' could be read" in grid.refusal(*addition)
     until(lambda: grid.json("status", job)["counts"]["done"] == 1)
     grid.cli("fetch", job)
     grid.cli(*addition)
@@ -291,11 +292,11 @@ def test_python_does_not_read_an_old_file_in_place_of_a_parents_output(grid, mon
     def read():
         return client.submit(["cat", "r.txt"], after=client.job(parent), cwd=grid.work)
 
-    with pytest.raises(htcgrid.Error, match="is older than the output"):
+    with pytest.raises(htcgrid.Error, match="could be read in place"):
         read()
     grid.cli("release", parent)
     await_end(grid, parent)
-    with pytest.raises(htcgrid.Error, match="is older than the output"):
+    with pytest.raises(htcgrid.Error, match="could be read in place"):
         read()
     fetcher = client.submit(f"htcgrid fetch {parent}", shell=True, after=client.job(parent), cwd=grid.work)
     fetcher.wait()
@@ -308,9 +309,9 @@ def test_an_old_file_is_not_read_in_place_of_the_output_of_a_parents_parent(grid
     first = parent = grid.submit("--hold", *writing("new"))
     for name in ("a", "b"):
         parent = grid.submit("--after", parent, "--output", name, "--", "touch", name)
-    assert f"older than the output of job {first}" in grid.refusal("submit", "--after", parent, "--", "make")
+    assert f"the output of job {first}" in grid.refusal("submit", "--after", parent, "--", "make")
     client = htcgrid.Client()
-    with pytest.raises(htcgrid.Error, match=f"older than the output of job {first}"):
+    with pytest.raises(htcgrid.Error, match=f"in place of the output of job {first}"):
         client.submit(["make"], after=client.job(parent), cwd=grid.work)
     grid.cli("release", first)
     grid.cli("wait", first, parent)
@@ -331,7 +332,7 @@ def test_all_of_a_job_is_checked_if_a_parent_waits_for_all_of_it(grid):
     array = grid.submit("--hold", "--array", "1-2", "--output", "part{}", "--", "touch", "part{}")
     parent = grid.submit("--after", array, "--output", "a", "--", "touch", "a")
     grid.write({"part2": "old\n"})
-    assert "'part2' is older" in grid.refusal("submit", "--after", f"{array}.1,{parent}", "--", "make")
+    assert "'part2' could be read" in grid.refusal("submit", "--after", f"{array}.1,{parent}", "make")
 
 
 CLIENT = r"""
@@ -364,7 +365,7 @@ def test_the_cpp_client_notices_old_outputs_and_edited_scripts(grid):
     def refusal(step):
         return grid.call("./client", step, job).stdout.decode()
 
-    assert "'r.txt' is older" in refusal("submit") and "'r.txt' is older" in refusal("add")
+    assert "'r.txt' could be read" in refusal("submit") and "'r.txt' could be read" in refusal("add")
     (grid.work / "r.txt").unlink()
     assert [refusal(step) for step in ("submit", "add", "key", "key")] == [""] * 4
     grid.write({"script": "false\n"})

@@ -15,21 +15,21 @@ from ._errors import Error
 from ._transport import Transport
 
 TASKS_PER_PAGE = 10_000
-# A task that runs htcgrid may fetch the outputs itself.
-RUNS_HTCGRID = re.compile(rb"(^|[\s;&|(/])htcgrid(\s|$)")
+FETCHES_OUTPUTS = re.compile(rb"(^|[\s;&|(/])htcgrid\s+(fetch|wait)\b")
 
 
 def check_no_old_outputs(transport: Transport, job: Mapping[str, Any]) -> None:
     """Raises Error if there is an old file at the path of an unfetched output of a parent of the job."""
-    if any(RUNS_HTCGRID.search(from_json(text)) for text in [job["shell"], *job["command"]]):
+    if FETCHES_OUTPUTS.search(b" ".join(map(from_json, [job["shell"], *job["command"]]))):
         return
     for status, index in awaited_jobs(transport, job):
         for path in unfetched_outputs(transport, status, index):
             if os.path.exists(path) and (not os.path.isdir(path) or os.listdir(path)):
                 raise Error(
                     "invalid",
-                    f"{os.fsdecode(path)!r} is older than the output of job {status['id']} that will "
-                    f"replace it; run 'htcgrid wait {status['id']}' first, or remove it if it is not needed",
+                    f"{os.fsdecode(path)!r} could be read in place of the output of job {status['id']}, "
+                    f"which has yet to be fetched; run 'htcgrid wait {status['id']}' first, "
+                    "or remove it if it is not needed",
                 )
 
 
