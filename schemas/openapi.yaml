@@ -2168,9 +2168,14 @@ components:
           type: string
           nullable: true
           enum: [node_drained, input_unreadable, bad_path, forbidden_path, null]
-          description: >-
-            What `detail` says, in a form for programs. The last two mean that the task could not start because of
-            the file or directory `detail_path`.
+          description: |
+            What `detail` says, in a form for programs. Most details have no code.
+
+            - `node_drained`: it was interrupted because an administrator had drained its node.
+            - `input_unreadable`: its node could not read the range of its inline input.
+            - `bad_path`: it could not start because of the file or directory `detail_path`, which is absolute or
+              relative to the task's directory.
+            - `forbidden_path`: the same, but the cause was a lack of permission.
         detail_path: {$ref: '#/components/schemas/Bytes'}
     Summary:
       type: object

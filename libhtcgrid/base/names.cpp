@@ -25,7 +25,7 @@ Target parse_target(std::string_view text) {
     const auto job = to_integer<std::int64_t>(text.substr(0, dot));
     const auto index = is_task ? to_integer<TaskIndex>(text.substr(dot + 1)) : std::nullopt;
     if (!job || *job < 1 || (is_task && index.value_or(-1) < 0)) {
-        refuse("{} is not a job or a task", quote(text), Remedy{"write it like 7, 7.3 or last"});
+        refuse("{} is not a job or a task", quote(text), Remedy{"write it like 7 or 7.3"});
     }
     return {JobId{*job}, index};
 }

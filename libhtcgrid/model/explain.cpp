@@ -140,8 +140,8 @@ std::string why_not_started(const TaskFacts& facts) {
         if (obstacle(demand, offer)) continue;
         const auto lacking = shortage(footprint(demand.resources, offer.node), offer.node, used, devices);
         if (!lacking)
-            return "a launcher has room for it, and starts it next unless that room is reserved for a larger "
-                   "task";
+            return "its turn has not come. A launcher has room for it, but that room may be reserved for a "
+                   "task that is ahead of it and needs more";
         missing = std::max(missing, lacking);
     }
     if (!missing) return why_no_node(facts, offers);

@@ -178,11 +178,13 @@ private:
         const bool fits = json.is_number_unsigned()
                               ? std::in_range<Integer>(json.get<std::uint64_t>())
                               : json.is_number_integer() && std::in_range<Integer>(json.get<std::int64_t>());
+        expect(!json.is_string(), "a number, without quotes or a unit");
         expect(fits, "a whole number of ordinary size");
         return json.get<Integer>();
     }
 
     [[nodiscard]] double read_number(const Parsed& json) const {
+        expect(!json.is_string(), "a number, without quotes or a unit");
         expect(json.is_number() && std::abs(json.get<double>()) < 1e12, "a number of ordinary size");
         return json.get<double>();
     }

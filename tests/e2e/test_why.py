@@ -179,7 +179,8 @@ def test_waiting_for_a_busy_node(make_grid):
     with grid.locked("claim"):
         small = grid.submit("true")
         cause = (
-            "a launcher has room for it, and starts it next unless that room is reserved for a larger task"
+            "its turn has not come. A launcher has room for it, but that room may be reserved for a task "
+            "that is ahead of it and needs more"
         )
         expect(grid, {small: f"{WAITS} {cause}."})
     grid.cli("wait", small)
