@@ -95,7 +95,11 @@ Target resolve_target(api::Gateway& gateway, std::string_view text) {
         fail(ErrorKind::not_found, "job {0} has no task named {1}: 'htcgrid status {0} --tasks' lists them",
              job, quote(rest.substr(1)));
     }
-    return parse_target(job.append(rest));
+    try {
+        return parse_target(job.append(rest));
+    } catch (const Error& error) {
+        throw with_remedy(error, Remedy{"'last' stands for your newest job"});
+    }
 }
 
 std::string describe_selection(const Selection& selection) {

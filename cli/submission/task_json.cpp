@@ -117,7 +117,8 @@ TaskSpec read_task(Json task) {
         for (Json& word : task[name]) {
             if (word.is_number_integer()) word = word.dump();
             if (word.is_number_float())
-                refuse("in '{}', put a number with a fraction in quotes, so that it keeps its digits", name);
+                refuse("in '{}', put the number {} in quotes, so that it keeps its digits", name,
+                       word.dump());
         }
     }
     TaskSpec spec = api::parse_task(task.dump());

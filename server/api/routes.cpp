@@ -470,6 +470,11 @@ Response route(const ApiContext& context, store::Database& database,
         check_access(context, candidate.access, call.owner, *request.peer);
         return candidate.answer(call);
     }
+    for (const Route& other : routes) {
+        if (path.starts_with("/v1/") && matches(other.path, segments))
+            fail(ErrorKind::not_found, "{} does not take the method {}", quote(path),
+                 printable(request.method), Remedy{"use {}", other.method});
+    }
     if (!path.starts_with("/v1/")) {
         fail(ErrorKind::not_found,
              "this is htcgrid. It serves /v1/, /metrics, the page of 'htcgrid web' and, over HTTPS, "

@@ -332,3 +332,10 @@ def test_a_request_that_has_a_field_twice_is_refused(grid):
         status, reply = grid.api("POST", "/v1/jobs", f'{{"tasks": {body}}}'.encode())
         assert status == 400 and f"'{field}' is given twice" in reply["error"]
     assert grid.api("POST", "/v1/jobs", f'{{"tasks": [{parents}]}}'.encode())[1]["created"]
+
+
+def test_a_wrong_method_or_a_unit_in_json_is_named(grid):
+    job = grid.submit("--open")
+    assert grid.api("GET", f"/v1/jobs/{job}/close")[1]["remedy"] == "use POST"
+    refusal = grid.api("POST", "/v1/jobs", {"shell": "true", "resources": {"memory": "1G"}})[1]["error"]
+    assert "memory must be a number, without quotes or a unit" in refusal
