@@ -203,6 +203,7 @@ def test_results_that_begin_alike_lose_only_what_is_a_header(grid, script, outpu
     "script",
     [
         "head -c -1",
+        "sed 1s/n/renamed/ | head -c -1",
         r"sed 's/$/\r/' | head -c -2",
         r"tail -n +2 | head -c -1",
         r"awk 'NR == 1 || $1 == 4 || $1 == 8' | head -c -1",

@@ -151,6 +151,9 @@ def tour_jobs(call, grid):
     job = call("submitJob", body={"command": ["no-such-program"]})["id"]
     wait_for(call, job)
     assert call("listTasks", job)["tasks"][0]["history"][0]["detail_code"] == "bad_path"
+    child = call("submitJob", body={"command": ["true"], "after": [{"job": job}]})["id"]
+    assert call("listParents", child)["parents"] == [job]
+    call("purge", str(child))
     call("purge", str(job))
     call("getJob", job, status=404)
 

@@ -74,14 +74,19 @@ void copy_result(api::Gateway& gateway, const ShardResult& result, bool is_last_
     bool is_first = true;
     bool is_only_header = false;
     MissingLineBreak line_break;
+    // A header with no rows below it may lack its line break too, in the trial as in a result.
+    const HeaderTrial trial = [&] {
+        std::optional<std::string> printed = sinks.header_trial();
+        if (printed && !printed->empty() && !printed->ends_with('\n')) printed->append(line_break.text());
+        return printed;
+    };
     out.read(0, out.size(), [&](std::string_view piece) {
         if (header.lines() > 0) line_break.take(piece);
         if (!std::exchange(is_first, false)) return sinks.out(piece);
-        // A header with no rows below it may lack its line break too.
         const bool needs_line_break = std::ssize(piece) == out.size() && !line_break.text().empty();
         const std::string completed = needs_line_break ? std::string{piece}.append(line_break.text()) : "";
         const std::size_t repeated =
-            repeated_header_size(header, needs_line_break ? completed : piece, sinks.header_trial);
+            repeated_header_size(header, needs_line_break ? completed : piece, trial);
         if (repeated > 0 && sinks.on_repeated_header) sinks.on_repeated_header();
         is_only_header = repeated > piece.size();
         if (!is_only_header) sinks.out(piece.substr(repeated));
