@@ -1,5 +1,6 @@
 #include "workflow/node/file_transfer.hpp"
 
+#include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/process.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/url.hpp"
