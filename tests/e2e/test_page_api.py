@@ -166,6 +166,8 @@ def test_the_history_adds_up_and_an_idle_gateway_takes_no_samples(grid):
     grid.cli("wait", "last")
     grid.cli("up", "--slots", 1)  # The first partition ends, and what it has done still counts.
     grid.cli("run", "--array", "1-9", "--", "true")
+    # A sample is skipped if the last is under 4 seconds old, so a gap of 7 seconds may come before this one.
+    until(lambda: grid.sql("select sum(tasks) from load_sample") == "60")
     rests = "select now() - max(ended_at) > '7s' from load_sample, pg_sleep(0.5)"
     until(lambda: grid.sql(rests) == "t")
 
